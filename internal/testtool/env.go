@@ -1,0 +1,142 @@
+package testtool
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// systemPrograms are all that a test's PATH takes from the machine, so that no
+// agent that the developer has installed can be found.
+var systemPrograms = strings.Fields(`
+	sh bash git go gofmt make gcc cc clang as ld ar
+	awk cmp diff find grep gzip ps sed setsid tar which xargs
+	[ basename cat chmod cp cut date dd dirname echo env expr false head id kill ln ls
+	mkdir mkfifo mktemp mv nohup printenv printf pwd readlink realpath rm rmdir seq sleep
+	sort stat tail tee test timeout touch tr true uname uniq wc yes`)
+
+// An Env is an environment built from nothing.
+type Env struct {
+	// Home is the scratch HOME.
+	Home string
+	// Bin is the one folder on PATH. A test may add programs to it.
+	Bin string
+	// Vars is the whole environment, as NAME=value.
+	Vars []string
+
+	t testing.TB
+}
+
+// NewEnv returns an environment with the basic system programs and the named
+// tools, which it asks of [Need]. Go works in it, offline and with the real
+// caches. Git has no identity and no settings.
+func NewEnv(t testing.TB, tools ...string) *Env {
+	t.Helper()
+	if len(tools) > 0 {
+		tools = append(slices.Clone(tools), "node")
+	}
+	Need(t, tools...)
+	host, err := findHost()
+	must(t, err)
+	root, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	e := &Env{Home: filepath.Join(root, "home"), Bin: filepath.Join(root, "bin"), t: t}
+	tmp := filepath.Join(root, "tmp")
+	for _, dir := range []string{e.Home, e.Bin, tmp} {
+		must(t, os.Mkdir(dir, 0o755))
+	}
+	for name, path := range host.programs {
+		must(t, os.Symlink(path, filepath.Join(e.Bin, name)))
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(tools))) {
+		must(t, os.Symlink(Path(name), filepath.Join(e.Bin, name)))
+	}
+	e.Set("HOME="+e.Home, "PATH="+e.Bin, "TMPDIR="+tmp, "SHELL="+filepath.Join(e.Bin, "bash"),
+		"LANG=C.UTF-8", "GIT_CONFIG_NOSYSTEM=1", "GOTOOLCHAIN=local", "GOPROXY=off")
+	for _, name := range goVars {
+		e.Set(name + "=" + host.goEnv[name])
+	}
+	// A login shell takes the machine's PATH from /etc/profile.
+	e.WriteHome(".profile", fmt.Sprintf("export PATH='%s'\n", e.Bin))
+	// Go's telemetry child could write into HOME while it is being removed.
+	e.WriteHome(".config/go/telemetry/mode", "off")
+	e.WriteHome("Library/Application Support/go/telemetry/mode", "off")
+	return e
+}
+
+// Set adds or replaces variables, each given as NAME=value.
+func (e *Env) Set(vars ...string) {
+	for _, v := range vars {
+		name, _, _ := strings.Cut(v, "=")
+		e.Unset(name)
+		e.Vars = append(e.Vars, v)
+	}
+}
+
+// Unset removes a variable.
+func (e *Env) Unset(name string) {
+	e.Vars = slices.DeleteFunc(slices.Clone(e.Vars), func(v string) bool { return strings.HasPrefix(v, name+"=") })
+}
+
+// WriteHome writes a file at a path below Home.
+func (e *Env) WriteHome(path, content string) {
+	e.t.Helper()
+	path = filepath.Join(e.Home, path)
+	must(e.t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must(e.t, os.WriteFile(path, []byte(content), 0o644))
+}
+
+// Sh runs a shell command in dir and returns its trimmed output. The test
+// fails if the command does.
+func (e *Env) Sh(dir, command string) string {
+	e.t.Helper()
+	cmd := exec.CommandContext(e.t.Context(), "/bin/sh", "-c", command)
+	cmd.Dir, cmd.Env = dir, e.Vars
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		e.t.Fatalf("%s: %v\n%s", command, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+var goVars = []string{"GOCACHE", "GOMODCACHE", "GOFLAGS"}
+
+// host is what is borrowed from the machine.
+type host struct {
+	programs map[string]string
+	goEnv    map[string]string
+}
+
+var findHost = sync.OnceValues(func() (host, error) {
+	h := host{programs: map[string]string{}}
+	out, err := exec.Command("go", append([]string{"env", "-json", "GOROOT"}, goVars...)...).Output()
+	if err != nil {
+		return h, fmt.Errorf("go env: %w", err)
+	}
+	if err := json.Unmarshal(out, &h.goEnv); err != nil {
+		return h, err
+	}
+	for _, name := range systemPrograms {
+		// GOROOT first: the go on PATH may be an older one that fetched this one.
+		for _, candidate := range []string{filepath.Join(h.goEnv["GOROOT"], "bin", name), name} {
+			if path, err := exec.LookPath(candidate); err == nil {
+				h.programs[name] = path
+				break
+			}
+		}
+	}
+	return h, nil
+})
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
