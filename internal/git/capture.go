@@ -1,0 +1,150 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// capture brings the private index up to date and returns its tree.
+func (r *Repo) capture(ctx context.Context) (string, error) {
+	if err := r.loadIgnored(); err != nil {
+		return "", err
+	}
+	fresh := r.index.stamp != stamp(r.path("index")) || r.index.seed != r.seedStamp()
+	if fresh {
+		if err := r.seed(ctx); err != nil {
+			return "", err
+		}
+	}
+	d, err := r.scan(ctx)
+	if err != nil {
+		return "", err
+	}
+	if !fresh && d.changesRules() {
+		// What was captured before may be ignored now.
+		r.index = indexState{}
+		return r.capture(ctx)
+	}
+	if r.ignored == nil {
+		if err := r.storeIgnored(ctx); err != nil {
+			return "", err
+		}
+	}
+	if err := r.apply(ctx, d); err != nil {
+		return "", err
+	}
+	if r.index.tree == "" {
+		if r.index.tree, err = r.git.run(ctx, "write-tree"); err != nil {
+			return "", err
+		}
+	}
+	r.index.stamp = stamp(r.path("index"))
+	return r.index.tree, nil
+}
+
+// A delta is how the work tree differs from the private index.
+type delta struct {
+	read, gone []string
+	folders    []string // that git does not look into yet
+}
+
+func (d *delta) changesRules() bool {
+	isRules := func(path string) bool { return filepath.Base(path) == ".gitignore" }
+	return slices.ContainsFunc(d.read, isRules) || slices.ContainsFunc(d.gone, isRules)
+}
+
+func (r *Repo) scan(ctx context.Context) (*delta, error) {
+	var changed, untracked []string
+	listUntracked := func() (err error) {
+		untracked, err = r.git.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+		untracked = slices.DeleteFunc(untracked, r.ignored.covers)
+		return err
+	}
+	err := both(listUntracked, func() (err error) {
+		changed, err = r.git.list(ctx, "diff-files", "-z", "--name-status", "--no-renames")
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	d := &delta{}
+	for pair := range slices.Chunk(changed, 2) {
+		r.classify(d, pair[1], pair[0] == "D")
+	}
+	for opened := map[string]bool{}; ; {
+		for _, path := range untracked {
+			if folder, ok := strings.CutSuffix(path, "/"); ok && !opened[folder] {
+				opened[folder] = true
+				d.folders = append(d.folders, folder)
+			}
+		}
+		if len(d.folders) == 0 {
+			break
+		}
+		if err := r.openFolders(ctx, d); err != nil {
+			return nil, err
+		}
+		if err := listUntracked(); err != nil {
+			return nil, err
+		}
+	}
+	for _, path := range untracked {
+		if !strings.HasSuffix(path, "/") {
+			r.classify(d, path, false)
+		}
+	}
+	return d, nil
+}
+
+// classify enters a changed or new path in d. One that cannot be read stays in
+// the index as it is.
+func (r *Repo) classify(d *delta, path string, deleted bool) {
+	if r.index.sparse[path] && deleted {
+		return
+	}
+	delete(r.index.sparse, path)
+	file := filepath.Join(r.Root(), path)
+	switch info, err := os.Lstat(file); {
+	case err == nil && info.IsDir():
+		d.folders = append(d.folders, path)
+	case deleted:
+		d.gone = append(d.gone, path)
+	case errors.Is(err, fs.ErrPermission):
+	case err != nil || info.Mode().Type()&^fs.ModeSymlink != 0:
+		d.gone = append(d.gone, path)
+	case !info.Mode().IsRegular() || unix.Access(file, unix.R_OK) == nil:
+		d.read = append(d.read, path)
+	}
+}
+
+// openFolders makes git treat nested repositories as plain folders, which it
+// does once the index has an entry below them.
+func (r *Repo) openFolders(ctx context.Context, d *delta) error {
+	var edits []string
+	for _, folder := range d.folders {
+		placeholder := folder + "/.flywheel-placeholder"
+		edits = append(edits, "100644 "+r.noObject()+"\t"+placeholder)
+		d.gone = append(d.gone, placeholder)
+	}
+	d.folders = nil
+	return r.edit(ctx, edits)
+}
+
+func (r *Repo) apply(ctx context.Context, d *delta) error {
+	var edits []string
+	for _, path := range d.gone {
+		edits = append(edits, r.removal(path))
+	}
+	if err := r.edit(ctx, edits); err != nil || len(d.read) == 0 {
+		return err
+	}
+	r.index.tree = ""
+	return r.git.feed(ctx, d.read, "update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+}

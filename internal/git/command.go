@@ -1,0 +1,102 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/proc"
+	"github.com/flywheel-loop/flywheel/internal/text"
+)
+
+// settings override whatever of the user's configuration would run programs,
+// hide changes or alter output. The rest is still read, because it says which
+// files are ignored and which repositories are trusted.
+var settings = []string{
+	"core.hooksPath=/dev/null", "core.fsmonitor=", "gc.auto=0", "maintenance.auto=false",
+	"commit.gpgSign=false", "i18n.commitEncoding=UTF-8", "core.logAllRefUpdates=false",
+	"core.splitIndex=false", "core.untrackedCache=false", "core.sparseCheckout=false", "index.sparse=false",
+	"core.ignoreStat=false", "core.trustctime=true", "core.checkStat=default",
+	"core.autocrlf=false", "core.safecrlf=false", "core.protectNTFS=false",
+	"core.quotePath=false", "diff.orderFile=/dev/null", "diff.suppressBlankEmpty=false",
+	"submodule.recurse=false",
+}
+
+var fixedEnv = []string{
+	"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1",
+	"GIT_AUTHOR_NAME=Flywheel", "GIT_AUTHOR_EMAIL=flywheel@localhost",
+	"GIT_COMMITTER_NAME=Flywheel", "GIT_COMMITTER_EMAIL=flywheel@localhost",
+}
+
+// keptEnv are git's variables that do not redirect it to another repository.
+var keptEnv = []string{
+	"GIT_EXEC_PATH", "GIT_CEILING_DIRECTORIES", "GIT_DISCOVERY_ACROSS_FILESYSTEM",
+	"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM",
+}
+
+// A runner runs git in one folder.
+type runner struct {
+	dir string
+	env []string
+}
+
+func (g runner) stream(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
+	argv := []string{"git", "--no-pager"}
+	for _, setting := range settings {
+		argv = append(argv, "-c", setting)
+	}
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return strings.HasPrefix(name, "GIT_") && !slices.Contains(keptEnv, name)
+	})
+	stderr := text.NewBuffer(2 << 10)
+	err := proc.Run(ctx, proc.Cmd{
+		Args: append(argv, args...), Dir: g.dir, Env: slices.Concat(env, fixedEnv, g.env),
+		Stdin: in, Stdout: out, Stderr: stderr,
+	})
+	switch said := strings.TrimSpace(stderr.String()); {
+	case err == nil:
+		return nil
+	case errors.Is(err, exec.ErrNotFound):
+		return fmt.Errorf("checkpoints need git 2.30 or later; install it: %w", err)
+	case said != "":
+		return fmt.Errorf("git %s: %s (%w)", args[0], said, err)
+	}
+	return fmt.Errorf("git %s: %w", args[0], err)
+}
+
+// run returns the output without its last line end.
+func (g runner) run(ctx context.Context, args ...string) (string, error) {
+	var out bytes.Buffer
+	err := g.stream(ctx, nil, &out, args...)
+	return strings.TrimSuffix(out.String(), "\n"), err
+}
+
+// list returns the NUL-terminated records of the output.
+func (g runner) list(ctx context.Context, args ...string) ([]string, error) {
+	out, err := g.run(ctx, args...)
+	return split(out), err
+}
+
+// feed gives git NUL-terminated records to work on, if there are any.
+func (g runner) feed(ctx context.Context, records []string, args ...string) error {
+	if len(records) == 0 {
+		return nil
+	}
+	return g.stream(ctx, strings.NewReader(join(records)), nil, args...)
+}
+
+func split(s string) []string {
+	records := strings.Split(s, "\x00")
+	return records[:len(records)-1]
+}
+
+func join(records []string) string {
+	return strings.Join(append(slices.Clip(records), ""), "\x00")
+}

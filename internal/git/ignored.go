@@ -1,0 +1,72 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+)
+
+// A pathSet holds paths from the top of the work tree.
+type pathSet map[string]bool
+
+func newPathSet(paths []string) pathSet {
+	s := make(pathSet, len(paths))
+	for _, path := range paths {
+		s[path] = true
+	}
+	return s
+}
+
+// covers reports whether the set has path or a folder above it.
+func (s pathSet) covers(path string) bool {
+	for !s[path] {
+		i := strings.LastIndexByte(path, '/')
+		if i < 0 {
+			return false
+		}
+		path = path[:i]
+	}
+	return true
+}
+
+// listIgnored returns what is ignored now. An ignored folder stands for all in it.
+func (r *Repo) listIgnored(ctx context.Context) ([]string, error) {
+	entries, err := r.git.list(ctx, "status", "--porcelain", "-z", "--no-renames",
+		"--ignored=matching", "--untracked-files=all", "--ignore-submodules=all")
+	var paths []string
+	for _, entry := range entries {
+		if path, ok := strings.CutPrefix(entry, "!! "); ok {
+			paths = append(paths, strings.TrimSuffix(path, "/"))
+		}
+	}
+	return paths, err
+}
+
+// storeIgnored records the paths that stay out of all snapshots, whatever
+// becomes of the rules that ignore them.
+func (r *Repo) storeIgnored(ctx context.Context) error {
+	paths, err := r.listIgnored(ctx)
+	if err != nil {
+		return err
+	}
+	if err := writeWhole(r.path("ignored"), []byte(join(paths))); err != nil {
+		return err
+	}
+	r.ignored = newPathSet(paths)
+	return nil
+}
+
+func (r *Repo) loadIgnored() error {
+	if r.ignored != nil {
+		return nil
+	}
+	data, err := os.ReadFile(r.path("ignored"))
+	if err == nil {
+		r.ignored = newPathSet(split(string(data)))
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/flywheel-loop/flywheel/internal/mirror"
+)
+
+// Restore makes the work tree equal to a snapshot; take one first to keep what
+// is there. What snapshots do not hold, such as an ignored file, is left alone,
+// and if it is in the way of a change of type, nothing is restored.
+func (r *Repo) Restore(ctx context.Context, to string) error {
+	unlock, err := r.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	var changes []Change
+	err = r.retry(ctx, func() error {
+		now, err := r.capture(ctx)
+		if err == nil {
+			changes, err = r.Changes(ctx, now, to)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	remove, write, err := r.planRestore(changes)
+	if err != nil {
+		return err
+	}
+	index := r.path("restore-index")
+	if err := removeIndex(index); err != nil {
+		return err
+	}
+	defer os.Remove(index)
+	git := r.runner(r.Root(), index)
+	if _, err := git.run(ctx, "read-tree", to); err != nil {
+		return err
+	}
+	// Stopping from here on would leave a tree that is neither old nor new.
+	ctx = context.WithoutCancel(ctx)
+	for path := range remove {
+		if err := r.removeFile(path); err != nil {
+			return err
+		}
+	}
+	return git.feed(ctx, write, "checkout-index", "--force", "-z", "--stdin")
+}
+
+func (r *Repo) planRestore(changes []Change) (remove pathSet, write []string, err error) {
+	remove = pathSet{}
+	for _, c := range changes {
+		if c.Kind == Deleted {
+			remove[c.Path] = true
+		}
+	}
+	for _, c := range changes {
+		if c.Kind == Deleted || r.ignored.covers(c.Path) {
+			continue
+		}
+		if c.Kind == Added {
+			obstacle := r.obstacle(c.Path, remove)
+			if obstacle == c.Path {
+				continue // ignored by now, so no snapshot could bring it back
+			} else if obstacle != "" {
+				return nil, nil, fmt.Errorf("cannot restore %s: %s is in the way and no checkpoint holds it; move it and try again", c.Path, obstacle)
+			}
+		}
+		write = append(write, c.Path)
+	}
+	return remove, write, nil
+}
+
+// obstacle returns a file that creating path would destroy, other than those
+// to be removed anyway, or "".
+func (r *Repo) obstacle(path string, remove pathSet) (found string) {
+	if remove.covers(path) {
+		return ""
+	}
+	for dir := filepath.Dir(path); dir != "."; dir = filepath.Dir(dir) {
+		if info, err := os.Lstat(filepath.Join(r.Root(), dir)); err == nil && !info.IsDir() {
+			return dir
+		}
+	}
+	_ = filepath.WalkDir(filepath.Join(r.Root(), path), func(file string, entry fs.DirEntry, err error) error {
+		file, _ = filepath.Rel(r.Root(), file)
+		if entry == nil || remove[file] || (entry.IsDir() && err == nil) {
+			return nil
+		}
+		found = file
+		return fs.SkipAll
+	})
+	return found
+}
+
+// removeFile also removes the folders that become empty, except the workspace.
+func (r *Repo) removeFile(path string) error {
+	file := filepath.Join(r.Root(), path)
+	if err := os.Remove(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for dir := filepath.Dir(file); !mirror.Within(dir, r.dir) && syscall.Rmdir(dir) == nil; {
+		dir = filepath.Dir(dir)
+	}
+	return nil
+}

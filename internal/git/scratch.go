@@ -1,0 +1,130 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/flywheel-loop/flywheel/internal/mirror"
+)
+
+// MaxIgnored is how many bytes of ignored files a scratch copy takes.
+var MaxIgnored int64 = 2 << 30
+
+// A Scratch is a copy of the work tree in which anything may be changed.
+type Scratch struct {
+	// Root and Dir are the copy's counterparts of [Repo.Root] and [Repo.Dir].
+	Root, Dir string
+	// LeftOut says that the ignored files were too big and are missing.
+	LeftOut bool
+}
+
+// Scratch returns a repository of its own that holds the files of commit and
+// the workspace's ignored files. There is one copy: each call resets it.
+func (r *Repo) Scratch(ctx context.Context, commit string) (Scratch, error) {
+	unlock, err := r.lock(ctx)
+	if err != nil {
+		return Scratch{}, err
+	}
+	defer unlock()
+	s, err := r.scratch(ctx, commit)
+	if err != nil {
+		return Scratch{}, fmt.Errorf("make a scratch copy: %w", err)
+	}
+	return s, nil
+}
+
+func (r *Repo) scratch(ctx context.Context, commit string) (Scratch, error) {
+	commit, err := r.git.run(ctx, "rev-parse", "--verify", "--end-of-options", commit+"^{commit}")
+	if err != nil {
+		return Scratch{}, err
+	}
+	ignored, err := r.allIgnored(ctx)
+	if err != nil {
+		return Scratch{}, err
+	}
+	clean, err := r.checkOut(ctx, commit)
+	if err != nil {
+		return Scratch{}, err
+	}
+	sub, err := filepath.Rel(r.Root(), r.dir)
+	if err != nil {
+		return Scratch{}, err
+	}
+	// Some tools take a project's name from its folder.
+	root := filepath.Join(r.path("scratch/copy"), filepath.Base(r.Root()))
+	s := Scratch{Root: root, Dir: filepath.Join(root, sub)}
+	plan := mirror.New(r.Root(), root)
+	if err := plan.AddTree(ctx, clean); err != nil {
+		return s, err
+	}
+	plan.AddFolder(sub)
+	err = plan.Add(ctx, ignored, MaxIgnored)
+	if s.LeftOut = errors.Is(err, mirror.ErrTooBig); err != nil && !s.LeftOut {
+		return s, err
+	}
+	if err := plan.Sync(ctx); err != nil {
+		return s, err
+	}
+	return s, r.makeRepository(ctx, root, commit)
+}
+
+// allIgnored returns what is ignored now or was at first, with no path twice.
+func (r *Repo) allIgnored(ctx context.Context) (paths []string, err error) {
+	err = r.retry(ctx, func() error {
+		if _, err = r.capture(ctx); err == nil {
+			paths, err = r.listIgnored(ctx)
+		}
+		return err
+	})
+	all := newPathSet(paths)
+	maps.Copy(all, r.ignored)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(path string) bool {
+		return all.covers(filepath.Dir(path))
+	}), err
+}
+
+// checkOut returns a folder with the files of commit. Only git writes there, so
+// a file keeps its time, and is not copied again, until its content changes.
+func (r *Repo) checkOut(ctx context.Context, commit string) (string, error) {
+	dir, index := r.path("scratch/clean"), r.path("scratch/index")
+	if r.checkedOut && exists(dir) {
+		if _, err := r.runner(dir, index).run(ctx, "read-tree", "--reset", "-u", commit); err == nil {
+			return dir, nil
+		}
+	}
+	r.checkedOut = false
+	if err := errors.Join(mirror.Remove(dir), removeIndex(index), os.MkdirAll(dir, 0o700)); err != nil {
+		return "", err
+	}
+	_, err := r.runner(dir, index).run(ctx, "read-tree", "--reset", "-u", commit)
+	r.checkedOut = err == nil
+	return dir, err
+}
+
+// makeRepository gives the copy a repository that only borrows the real objects.
+func (r *Repo) makeRepository(ctx context.Context, root, commit string) error {
+	if err := r.create(ctx, root); err != nil {
+		return err
+	}
+	own, shared := filepath.Join(root, ".git"), r.layout.CommonDir
+	return errors.Join(
+		os.WriteFile(filepath.Join(own, "objects/info/alternates"), []byte(filepath.Join(shared, "objects")+"\n"), 0o600),
+		os.WriteFile(filepath.Join(own, "HEAD"), []byte(commit+"\n"), 0o600),
+		copyFile(filepath.Join(own, "index"), r.path("scratch/index")),
+		copyFile(filepath.Join(own, "shallow"), filepath.Join(shared, "shallow")),
+		copyFile(filepath.Join(own, "info/exclude"), filepath.Join(shared, "info/exclude")),
+	)
+}
+
+// RemoveScratch removes the scratch copy, if there is one.
+func (r *Repo) RemoveScratch() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.checkedOut = false
+	return mirror.Remove(r.path("scratch"))
+}
