@@ -1,0 +1,118 @@
+package flywheel
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"fmt"
+
+	"github.com/flywheel-loop/flywheel/goal"
+)
+
+// DefaultMaxRounds is the round cap of a [Spec] that sets none.
+const DefaultMaxRounds = 50
+
+// A Spec describes a run to create. Only the objective is required.
+type Spec struct {
+	// ID is the id of the run and of its goal. The default is a random one.
+	ID        string
+	Objective string
+	// Mode is [ModeRalph] by default.
+	Mode      Mode
+	MaxRounds int
+	// Limits is [DefaultLimits] if it is the zero value.
+	Limits Limits
+}
+
+// Create records a new, armed goal in an empty journal.
+func Create(ctx context.Context, j Journal, spec Spec) (State, error) {
+	mode, limits := cmp.Or(spec.Mode, ModeRalph), cmp.Or(spec.Limits, DefaultLimits())
+	if mode != ModeRalph && mode != ModeGoal {
+		return State{}, fmt.Errorf("%w: the mode is ralph or goal, not %q", goal.ErrRefused, mode)
+	}
+	if err := limits.validate(); err != nil {
+		return State{}, err
+	}
+	var random [4]byte
+	rand.Read(random[:])
+	e := changed(goal.Change{
+		Action: goal.Create, ID: cmp.Or(spec.ID, hex.EncodeToString(random[:])),
+		Objective: spec.Objective, MaxRounds: cmp.Or(spec.MaxRounds, DefaultMaxRounds),
+	})
+	e.Mode, e.Limits = mode, &limits
+	return j.Update(ctx, func(State) ([]Event, error) { return stamp(now(), e), nil })
+}
+
+// A Command is a person's change to a run: [goal.Pause], [goal.Resume],
+// [goal.Edit] or [goal.Clear].
+type Command struct {
+	goal.Change
+	// Now makes a pause end the round under way, which would otherwise finish.
+	Now bool
+	// Limits, if set, replace the run's limits at a resume.
+	Limits *Limits
+}
+
+// A LimitError refuses a resume for which a limit leaves no room.
+type LimitError struct{ goal.Reason }
+
+func (e *LimitError) Error() string { return e.Message + "; raise the limit to go on" }
+
+// Unwrap returns [goal.ErrRefused].
+func (e *LimitError) Unwrap() error { return goal.ErrRefused }
+
+// Control records a command. A loop that drives the journal, in this process or
+// another, obeys it: once a pause has returned, no round starts. A resume only
+// arms the goal; it takes a [Loop] to go on.
+func Control(ctx context.Context, j Journal, c Command) (State, error) {
+	return j.Update(ctx, func(s State) ([]Event, error) {
+		events, err := s.obey(c)
+		return stamp(now(), events...), err
+	})
+}
+
+func (s State) obey(c Command) ([]Event, error) {
+	if c.Revision != 0 && c.Revision != s.Goal.Revision {
+		return nil, &goal.StaleError{Named: c.Revision, Current: s.Goal.Revision}
+	}
+	e := changed(c.Change)
+	switch c.Action {
+	case goal.Edit, goal.Clear:
+		return []Event{e}, nil
+	case goal.Pause:
+		switch {
+		case !c.Now:
+			return []Event{e}, nil
+		case s.Goal.State == goal.Paused:
+			return []Event{{Type: EventHalt}}, nil
+		}
+		return []Event{e, {Type: EventHalt}}, nil
+	case goal.Resume:
+		e.Limits = c.Limits
+		return []Event{e}, s.roomToResume(c)
+	}
+	return nil, fmt.Errorf("%w: only the loop may %s a goal", goal.ErrRefused, c.Action)
+}
+
+func (s State) roomToResume(c Command) error {
+	if !s.Goal.Unfinished() || s.Goal.Running() {
+		return nil // the goal has a better refusal
+	}
+	s.Goal.MaxRounds = cmp.Or(c.MaxRounds, s.Goal.MaxRounds)
+	s.Limits = *cmp.Or(c.Limits, &s.Limits)
+	if err := s.Limits.validate(); err != nil {
+		return err
+	}
+	var why *goal.Reason
+	switch s.round.phase {
+	case between, working:
+		why = s.noRoom()
+	case retrying, reviewing:
+		why = s.spent()
+	}
+	if why != nil {
+		return &LimitError{*why}
+	}
+	return nil
+}

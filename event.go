@@ -1,0 +1,79 @@
+package flywheel
+
+import (
+	"time"
+
+	"github.com/flywheel-loop/flywheel/goal"
+)
+
+// An Event is one entry in a run's journal. Its type says which of the other
+// fields are set. Readers must pass over types that they do not know.
+type Event struct {
+	Type EventType `json:"type"`
+	// Seq numbers a run's events from 1. The journal sets it.
+	Seq   int64     `json:"seq"`
+	Time  time.Time `json:"time"`
+	Round int       `json:"round"`
+
+	Change     *goal.Change `json:"change,omitempty"`
+	Mode       Mode         `json:"mode,omitempty"`
+	Limits     *Limits      `json:"limits,omitempty"`
+	Outcome    Outcome      `json:"outcome,omitempty"`
+	Message    string       `json:"message,omitempty"`
+	Report     *Report      `json:"report,omitempty"`
+	Checkpoint Checkpoint   `json:"checkpoint,omitzero"`
+	// Settled is the workspace after the checks, which may write files too.
+	Settled Checkpoint `json:"settled,omitzero"`
+	// Files holds the first of the FileCount files that a round changed.
+	Files     []FileChange `json:"files,omitempty"`
+	FileCount int          `json:"file_count,omitempty"`
+	Results   []Result     `json:"results,omitempty"`
+	Until     time.Time    `json:"until,omitzero"`
+	Role      Role         `json:"role,omitempty"`
+	Activity  *Activity    `json:"activity,omitempty"`
+	Usage     *Usage       `json:"usage,omitempty"`
+	Session   *Session     `json:"session,omitempty"`
+}
+
+// EventType names a kind of [Event].
+type EventType string
+
+// The event types, each with the fields that it sets.
+const (
+	EventGoal          EventType = "goal"           // Change; Mode and Limits when they are set
+	EventHalt          EventType = "halt"           // the step under way is to end now
+	EventNote          EventType = "note"           // Message: steering for all later rounds
+	EventNotice        EventType = "notice"         // Message: something the user should know
+	EventBaseline      EventType = "baseline"       // Checkpoint, Settled, Results
+	EventSurveyed      EventType = "surveyed"       // the same after a resume; Results only if the files changed
+	EventRoundStarted  EventType = "round_started"  // Checkpoint: what the worker starts from
+	EventRoundRetried  EventType = "round_retried"  // the same round again, after a wait
+	EventActivity      EventType = "activity"       // Activity; Role, unless it comes from a check
+	EventUsage         EventType = "usage"          // Role, Usage
+	EventSession       EventType = "session"        // Role, Session
+	EventWorked        EventType = "worked"         // Outcome, Message, Report, Checkpoint, Files
+	EventChecked       EventType = "checked"        // Results, Settled; Report if a claim stands to be judged
+	EventReviewStarted EventType = "review_started" // none
+	EventReviewed      EventType = "reviewed"       // Results, Settled
+	EventRoundEnded    EventType = "round_ended"    // Outcome, Message
+	EventWaiting       EventType = "waiting"        // Message; Until, unless the run stops instead
+)
+
+// Outcome is how a worker's turn, or a whole round, ended.
+type Outcome string
+
+// The outcomes. The last three are for a round whose claim was judged.
+const (
+	OutcomeReported    Outcome = "reported"
+	OutcomeSilent      Outcome = "silent"      // it ended cleanly with no valid report
+	OutcomeFailed      Outcome = "failed"      // it failed or timed out
+	OutcomeLockedOut   Outcome = "locked-out"  // a bad key, or no credit
+	OutcomeInterrupted Outcome = "interrupted" // by a pause, a limit or a crash
+	OutcomeAccepted    Outcome = "accepted"
+	OutcomeRefused     Outcome = "refused"
+	OutcomeVoid        Outcome = "void" // the objective or the files changed under the claim
+)
+
+func changed(c goal.Change) Event { return Event{Type: EventGoal, Change: &c} }
+
+func blockedBy(why *goal.Reason) Event { return changed(goal.Change{Action: goal.Block, Reason: why}) }

@@ -1,0 +1,114 @@
+package flywheel
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/flywheel-loop/flywheel/goal"
+)
+
+// survey takes checkpoint 0 and the baseline, or after a resume, a new look.
+func (st *step) survey() (err error) {
+	s := st.state
+	e, label := Event{Type: EventBaseline}, ""
+	if s.begun {
+		e.Type, label = EventSurveyed, "resumed"
+	}
+	if e.Checkpoint, err = st.checkpoint(label); err != nil {
+		return err
+	}
+	// A round that is still open runs the checks by itself.
+	stale := s.round.phase < checking && (s.unchecked || e.Checkpoint.Tree != s.Checkpoint.Tree)
+	if !s.begun || stale {
+		return st.verify(e, st.inspection(e.Checkpoint))
+	}
+	st.record(e)
+	return nil
+}
+
+// check puts the round's work before the verifiers.
+func (st *step) check() error {
+	in := st.inspection(st.state.round.checkpoint)
+	in.Claim, in.Implied = st.state.claim(st.Reviewer != nil)
+	return st.verify(Event{Type: EventChecked, Report: in.Claim}, in)
+}
+
+func (st *step) inspection(c Checkpoint) Inspection {
+	s := st.state
+	if !s.begun {
+		s.Base = c
+	}
+	return Inspection{
+		Run: s.Goal.ID, Objective: s.Goal.Objective, Round: s.Goal.Rounds, Dir: st.dir(),
+		Base: s.Base, Checkpoint: c, Baseline: s.Baseline, Verdicts: s.Verdicts,
+		MaxCost: s.costLeft(), Observer: &observer{step: st},
+	}
+}
+
+// verify runs the verifiers and records e with their results. If it is cut
+// short it records nothing, so the step runs again after a resume.
+func (st *step) verify(e Event, in Inspection) (err error) {
+	for _, v := range st.Verifiers {
+		results, err := v.Verify(st.ctx, in)
+		if st.ctx.Err() != nil {
+			return nil //nolint:nilerr // the error is only the cancellation
+		}
+		if err != nil {
+			return err
+		}
+		in.Results = slices.Concat(in.Results, results)
+	}
+	e.Results, e.Settled = in.Results, in.Checkpoint
+	if slices.ContainsFunc(e.Results, func(r Result) bool { return r.Command != "" }) {
+		if e.Settled, err = st.checkpoint("checked"); err != nil {
+			return err
+		}
+	}
+	if in.Implied && anyHas(e.Results, Failed) {
+		e.Report = nil // the worker claimed nothing, so there is nothing to refuse
+	}
+	st.endTranscript()
+	st.record(e)
+	return nil
+}
+
+// review asks the reviewer. When it gives no verdict the round stays open, so
+// that a resume comes straight back here.
+func (st *step) review() error {
+	s := st.state
+	in := st.inspection(s.round.checkpoint)
+	in.Claim, in.Implied, in.Results = s.round.claim, !s.round.report.says(Complete), s.Results
+	e := Event{Type: EventReviewed}
+	err := st.agent(RoleReviewer, func(ctx context.Context, o *observer) (err error) {
+		in.Observer = o
+		e.Results, err = st.Reviewer.Verify(ctx, in)
+		return err
+	})
+	if err == nil && !anyHas(e.Results, Passed) && !anyHas(e.Results, Failed) {
+		err = errors.New("it gave no verdict")
+	}
+	switch {
+	case err == nil:
+		if e.Settled, err = st.checkpoint("reviewed"); err != nil {
+			return err
+		}
+		st.record(e)
+	case st.ctx.Err() != nil:
+	case errors.Is(err, ErrAuth):
+		st.block(because(goal.Auth, "the reviewer: %s", describe(err)))
+	case !st.waitOut(err):
+		st.block(because(goal.ReviewerFailed, "the reviewer failed: %s", describe(err)))
+	}
+	return nil
+}
+
+func (st *step) block(why *goal.Reason) {
+	st.decide(func(s State, _ time.Time) []Event {
+		if !s.Goal.Running() {
+			return nil
+		}
+		return []Event{blockedBy(why)}
+	})
+}

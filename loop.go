@@ -1,0 +1,123 @@
+package flywheel
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/flywheel-loop/flywheel/goal"
+)
+
+// A Loop pursues the goal in its journal. It keeps no state of its own: a new
+// Loop on the same journal carries on where the last one stopped. Only one may
+// drive a journal at a time.
+type Loop struct {
+	Journal Journal
+	Worker  Worker
+	// Workspace may be nil. The loop then takes no checkpoints, sees no stalls,
+	// and works in the current folder.
+	Workspace Workspace
+	// Verifiers run in order, so put the cheapest first.
+	Verifiers []Verifier
+	// Reviewer, if set, judges each claim that no verifier failed.
+	Reviewer Verifier
+	// OnEvent, if set, is called with each event that the loop records, in
+	// order. The loop waits for it.
+	OnEvent func(Event)
+
+	recording sync.Mutex
+}
+
+// Run takes steps until the goal is completed, paused or blocked. None of those
+// is an error. Cancelling ctx ends the agent, takes a checkpoint and pauses.
+func (l *Loop) Run(ctx context.Context) (State, error) {
+	for {
+		state, more, err := l.Step(ctx)
+		if err != nil || !more {
+			return state, err
+		}
+	}
+}
+
+// Step takes one step from the recorded state alone, and reports whether there
+// may be another. Between two rounds the goal is armed. Most callers want Run.
+func (l *Loop) Step(ctx context.Context) (state State, more bool, err error) {
+	if l.Journal == nil || l.Worker == nil {
+		return state, false, errors.New("a Loop needs a Journal and a Worker")
+	}
+	// Deciding and recording are one update, so no round starts after a pause.
+	var act action
+	state, err = l.update(ctx, func(s State, now time.Time) (events []Event) {
+		if ctx.Err() != nil {
+			act = stop
+			return s.interrupt(context.Cause(ctx))
+		}
+		act, events = s.next(now, l.Reviewer != nil)
+		return events
+	})
+	if err != nil || act == stop || act == proceed {
+		return state, err == nil && act == proceed, err
+	}
+
+	step := l.begin(ctx, state, act)
+	switch act {
+	case salvage:
+		err = step.worked(Event{Outcome: OutcomeInterrupted, Message: "the program that drove the round ended"})
+	case survey:
+		err = step.survey()
+	case wait:
+		step.wait()
+	case work:
+		err = step.work()
+	case check:
+		err = step.check()
+	case review:
+		err = step.review()
+	}
+	state, err = step.finish(err)
+	return state, err == nil, err
+}
+
+// interrupt is the end of a run whose context was cancelled.
+func (s State) interrupt(cause error) []Event {
+	if !s.Goal.Running() {
+		return nil
+	}
+	why := &goal.Reason{Code: goal.Interrupted, Message: "interrupted"}
+	if cause != context.Canceled { //nolint:errorlint // any other cause has more to say
+		why.Message = cause.Error()
+	}
+	return []Event{changed(goal.Change{Action: goal.Pause, Reason: why})}
+}
+
+// update records what decide returns, even when ctx is cancelled: what has
+// happened must be written down.
+func (l *Loop) update(ctx context.Context, decide func(State, time.Time) []Event) (State, error) {
+	l.recording.Lock()
+	defer l.recording.Unlock()
+	var events []Event
+	state, err := l.Journal.Update(context.WithoutCancel(ctx), func(s State) ([]Event, error) {
+		at := now()
+		events = stamp(at, decide(s, at)...)
+		return events, nil
+	})
+	if err == nil && l.OnEvent != nil {
+		for _, e := range events {
+			l.OnEvent(e)
+		}
+	}
+	return state, err
+}
+
+// now has no monotonic reading, so a fold is the same before and after storage.
+func now() time.Time { return time.Now().UTC() }
+
+func stamp(at time.Time, events ...Event) []Event {
+	for i := range events {
+		if events[i].Time.IsZero() {
+			events[i].Time = at
+		}
+	}
+	return events
+}

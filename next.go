@@ -1,0 +1,136 @@
+package flywheel
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/flywheel-loop/flywheel/goal"
+)
+
+// An action is the part of a step that touches the world.
+type action int
+
+const (
+	stop    action = iota // nothing more will happen until a resume
+	proceed               // the step is only its events
+	salvage               // a crash cut the worker's turn short: save what it left
+	survey                // take the baseline, or stock after a resume
+	wait
+	work
+	check
+	review
+)
+
+// next decides what the run does now: the events to record, and then the action.
+// All of the loop's policy is here and in limits.go, free of I/O.
+func (s State) next(now time.Time, hasReviewer bool) (action, []Event) {
+	s.advance(now, s.Goal.Running())
+	running := s.Goal.Running()
+	switch {
+	case !running && (s.halted || s.Goal.State != goal.Paused || s.round.phase < checking):
+		return stop, nil
+	case s.round.phase == working:
+		return salvage, nil
+	case running && !s.surveyed:
+		return survey, nil
+	case !s.WaitUntil.IsZero():
+		return wait, nil
+	}
+
+	switch s.round.phase {
+	case between:
+		if why := cmp.Or(s.trouble(), s.noRoom()); why != nil {
+			return proceed, []Event{blockedBy(why)}
+		}
+		return work, []Event{{Type: EventRoundStarted, Checkpoint: s.Checkpoint}}
+	case retrying:
+		return s.ifAffordable(work, EventRoundRetried)
+	case checking:
+		if claim, _ := s.claim(hasReviewer); claim != nil || s.unchecked {
+			return check, nil
+		}
+	case reviewing, ending:
+		if outcome, _ := s.ruling(hasReviewer); outcome != OutcomeAccepted {
+			break
+		}
+		// A pause lets the round finish, but starts no agent and completes nothing.
+		if !running {
+			return stop, nil
+		}
+		if hasReviewer && s.round.phase == reviewing {
+			return s.ifAffordable(review, EventReviewStarted)
+		}
+	}
+	return proceed, s.endRound(now, hasReviewer)
+}
+
+func (s State) ifAffordable(act action, opening EventType) (action, []Event) {
+	if why := s.spent(); why != nil {
+		return proceed, []Event{blockedBy(why)}
+	}
+	return act, []Event{{Type: opening}}
+}
+
+// claim returns what the gates are to judge, if anything. So that finished work
+// does not spin for want of a magic word, a worker that went silent or is about
+// to stall the run is taken to claim, provided that a reviewer has the last word.
+func (s State) claim(hasReviewer bool) (claim *Report, implied bool) {
+	r, tree := s.round, s.round.checkpoint.Tree
+	if r.report.says(Complete) {
+		return r.report, false
+	}
+	why := s.trouble()
+	quiet := r.outcome == OutcomeSilent || why != nil && why.Code == goal.Stalled
+	fresh := tree != s.Base.Tree && tree != s.pristine && !slices.Contains(s.judged, tree)
+	if !hasReviewer || !quiet || !fresh || r.void != "" || !s.unchecked && anyHas(s.Results, Failed) {
+		return nil, false
+	}
+	return &Report{Status: Complete, Summary: "The worker made no claim. Its work is judged as it stands."}, true
+}
+
+// ruling says how the round comes out on the results so far.
+func (s State) ruling(hasReviewer bool) (Outcome, string) {
+	r := s.round
+	switch {
+	case r.claim == nil:
+		return r.outcome, ""
+	case r.void != "":
+		return OutcomeVoid, r.void
+	}
+	for _, result := range s.Results {
+		if result.Status == Failed || result.Status == Referred && !hasReviewer {
+			return OutcomeRefused, result.Gate + ": " + result.Summary
+		}
+	}
+	return OutcomeAccepted, ""
+}
+
+func (s State) endRound(now time.Time, hasReviewer bool) []Event {
+	outcome, why := s.ruling(hasReviewer)
+	ended := Event{Type: EventRoundEnded, Outcome: outcome, Message: why}
+	if outcome == OutcomeAccepted {
+		return []Event{changed(goal.Change{Action: goal.Complete}), ended}
+	}
+	if r := s.round.report; r != nil && r.WaitSeconds > 0 && s.Goal.Running() && s.noRoom() == nil {
+		until := now.Add(time.Duration(r.WaitSeconds) * time.Second)
+		return append([]Event{ended}, s.waitUntil(now, until, "the worker asked to wait")...)
+	}
+	return []Event{ended}
+}
+
+// waitUntil starts a wait. A run that is paused, or that may not wait so long,
+// only notes that the wait was called for.
+func (s State) waitUntil(now, until time.Time, why string) []Event {
+	e := Event{Type: EventWaiting, Message: why}
+	length := until.Sub(now)
+	switch {
+	case !s.Goal.Running():
+	case s.Waited+length > s.Limits.Wait:
+		return []Event{e, blockedBy(because(goal.WaitLimit,
+			"a wait of %s would pass the limit of %s for all waits (%s)", length.Round(time.Second), s.Limits.Wait, why))}
+	default:
+		e.Until = until
+	}
+	return []Event{e}
+}

@@ -1,0 +1,115 @@
+package flywheel
+
+import (
+	"time"
+
+	"github.com/flywheel-loop/flywheel/goal"
+)
+
+// Mode says what the worker remembers from round to round.
+type Mode string
+
+// The modes.
+const (
+	// ModeRalph starts a fresh agent each round. The workspace is the memory,
+	// and only the last report crosses over.
+	ModeRalph Mode = "ralph"
+	// ModeGoal continues one conversation.
+	ModeGoal Mode = "goal"
+)
+
+// State is all that is known of a run: the fold of its events. It is a value;
+// treat the slices and pointers in it as read-only.
+type State struct {
+	Goal   goal.Goal
+	Mode   Mode
+	Limits Limits
+	// Seq and Updated are those of the last event.
+	Seq     int64
+	Updated time.Time
+	// Worked and Waited are the totals that the limits apply to.
+	Worked, Waited time.Duration
+	// WaitUntil is the end of the wait under way, if any.
+	WaitUntil time.Time
+	// Notes are the user's steering notes.
+	Notes []string
+	// Base is checkpoint 0, and Baseline what the gates made of it.
+	Base     Checkpoint
+	Baseline []Result
+	// Checkpoint is the latest one, and Results the gates' latest results.
+	Checkpoint Checkpoint
+	Results    []Result
+	// Report is the last valid report.
+	Report *Report
+	// Verdicts are the reviewer's verdicts on the current objective.
+	Verdicts []Verdict
+
+	byWorker, byReviewer Usage
+	session              Session // the worker's conversation, in goal mode
+	round, previous      round   // the round under way, and the one before
+	streak               streak
+	begun                bool     // the baseline is taken
+	surveyed             bool     // the workspace was looked at since the last resume
+	unchecked            bool     // the files differ from those that Results is about
+	halted               bool     // the step under way is to end now
+	refusals             int      // by the reviewer
+	retries              int      // waits since an agent last finished a turn
+	pristine             string   // the tree after the baseline's checks
+	seen                 []string // every tree of this run
+	judged               []string // the trees claimed for the current objective
+}
+
+// A phase is what a round needs next.
+type phase int
+
+const (
+	between   phase = iota // no round is under way
+	working                // the worker has started and has no result
+	retrying               // the worker is to try again after a wait
+	checking               // the worker is done
+	reviewing              // the gates are through; the review, if any, is not
+	ending                 // all is known
+)
+
+type round struct {
+	phase      phase
+	outcome    Outcome // the worker's, and once the round has ended, the round's
+	fault      string  // what went wrong with the worker
+	ruling     string  // why the claim did not complete the run
+	report     *Report
+	claim      *Report // what the gates judged
+	checkpoint Checkpoint
+	files      []FileChange
+	fileCount  int
+	void       string // why no claim of this round can stand
+}
+
+// streak counts rounds in a row. A resume starts them afresh.
+type streak struct {
+	failed, blocked, stalled int
+	lockedOut                bool
+	fault                    string // the last thing that went wrong
+}
+
+// Usage returns what worker and reviewer have spent together. The cost is
+// unknown if either has used tokens of unknown cost.
+func (s State) Usage() Usage {
+	total := s.usage()
+	for _, u := range []Usage{s.byWorker, s.byReviewer} {
+		if u.Tokens() > 0 && u.CostUSD == nil {
+			total.CostUSD = nil
+		}
+	}
+	return total
+}
+
+func (s State) usage() Usage { return s.byWorker.plus(s.byReviewer) }
+
+// VerifiedBy names the gates that held when the run completed. It is empty
+// before that, and for a run with no gate, whose completion is self-reported.
+func (s State) VerifiedBy() []string {
+	if s.Goal.State != goal.Completed {
+		return []string{}
+	}
+	return gatesPassed(s.Results)
+}

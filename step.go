@@ -1,0 +1,139 @@
+package flywheel
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+// pulse is how often a step records its transcript and looks for a halt.
+const pulse = 100 * time.Millisecond
+
+// Why a step is cut short, beside the caller's own reasons.
+var (
+	errHalted = errors.New("stopped on request")
+	errSpent  = errors.New("stopped at a limit")
+)
+
+// A step is one action under way. It records what the action observes, and
+// ends it when the run is halted or has spent its budget.
+type step struct {
+	*Loop
+	state   State // as the step began
+	act     action
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	watcher sync.WaitGroup
+
+	mu         sync.Mutex
+	transcript transcript
+	broken     error // the first failure of the journal
+}
+
+func (l *Loop) begin(ctx context.Context, s State, act action) *step {
+	st := &step{Loop: l, state: s, act: act, transcript: transcript{room: transcriptShare(act)}}
+	st.ctx, st.cancel = context.WithCancelCause(ctx)
+	st.watcher.Go(st.watch)
+	return st
+}
+
+func (st *step) watch() {
+	tick := time.NewTicker(pulse)
+	defer tick.Stop()
+	for {
+		select {
+		case <-st.ctx.Done():
+			return
+		case <-tick.C:
+			s := st.record()
+			if s.halted || st.act == wait && !s.Goal.Running() {
+				st.cancel(errHalted)
+			}
+		}
+	}
+}
+
+// finish ends the step and returns the state that it led to.
+func (st *step) finish(err error) (State, error) {
+	st.cancel(nil)
+	st.watcher.Wait()
+	st.endTranscript()
+	s := st.record()
+	return s, cmp.Or(st.broken, err)
+}
+
+// record writes the transcript so far and then the events. A journal that fails
+// ends the step, since work that is not written down must not go on.
+func (st *step) record(events ...Event) State {
+	if len(events) == 0 {
+		return st.decide(nil)
+	}
+	return st.decide(func(State, time.Time) []Event { return events })
+}
+
+func (st *step) decide(decide func(State, time.Time) []Event) State {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	var s State
+	var err error
+	if pending := st.transcript.take(); decide == nil && len(pending) == 0 {
+		s, err = st.Journal.State(context.WithoutCancel(st.ctx))
+	} else {
+		s, err = st.update(st.ctx, func(s State, now time.Time) []Event {
+			if decide == nil {
+				return pending
+			}
+			return append(pending, decide(s, now)...)
+		})
+	}
+	if err != nil {
+		st.broken = cmp.Or(st.broken, err)
+		st.cancel(err)
+		return st.state
+	}
+	return s
+}
+
+func (st *step) endTranscript() {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	st.transcript.end()
+}
+
+func (st *step) dir() string {
+	if st.Workspace == nil {
+		return "."
+	}
+	return st.Workspace.Dir()
+}
+
+// checkpoint saves the workspace, also when the step was cut short. It is named
+// after the round, with a label for any but the round's own.
+func (st *step) checkpoint(label string) (Checkpoint, error) {
+	if st.Workspace == nil {
+		return Checkpoint{}, nil
+	}
+	name := fmt.Sprintf("%s/%d", st.state.Goal.ID, st.state.Goal.Rounds)
+	if label != "" {
+		name += fmt.Sprintf("-%s-%d", label, st.state.Seq)
+	}
+	c, err := st.Workspace.Checkpoint(context.WithoutCancel(st.ctx), name)
+	if err != nil {
+		return c, fmt.Errorf("take a checkpoint: %w", err)
+	}
+	return c, nil
+}
+
+func (st *step) wait() {
+	// The wall clock decides, in short naps, so a machine that slept is on time.
+	for left := time.Until(st.state.WaitUntil); left > 0; left = time.Until(st.state.WaitUntil) {
+		select {
+		case <-st.ctx.Done():
+			return
+		case <-time.After(min(left, time.Minute)):
+		}
+	}
+}

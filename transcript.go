@@ -1,0 +1,83 @@
+package flywheel
+
+import "fmt"
+
+// A round's transcript is at most 16 MiB, shared out between its steps.
+func transcriptShare(act action) int {
+	if act == work {
+		return 12 << 20
+	}
+	return 2 << 20
+}
+
+const (
+	maxActivity = 64 << 10
+	// eventOverhead stands for what an event costs beside its text.
+	eventOverhead = 192
+)
+
+// A transcript holds activity until it is recorded. The head goes out as it
+// comes. Past that only the latest is kept, and it goes out at the end.
+type transcript struct {
+	room     int
+	headSize int
+	pending  []Event
+	tail     []Event
+	tailSize int
+	cut      int64
+}
+
+// weight is the size of an event as JSON, in which some bytes take up to six.
+func weight(e Event) int {
+	n := eventOverhead
+	for _, c := range []byte(e.Activity.Text) {
+		n += int(jsonWidth[c])
+	}
+	return n
+}
+
+var jsonWidth = func() (width [256]byte) {
+	for c := range width {
+		switch {
+		case c == '\n' || c == '\r' || c == '\t' || c == '"' || c == '\\':
+			width[c] = 2
+		case c < ' ':
+			width[c] = 6
+		default:
+			width[c] = 1
+		}
+	}
+	return width
+}()
+
+func (t *transcript) add(e Event) {
+	size, tailRoom := weight(e), t.room/3
+	if len(t.tail) == 0 && t.headSize+size <= t.room-tailRoom-eventOverhead*2 {
+		t.headSize += size
+		t.pending = append(t.pending, e)
+		return
+	}
+	t.tail = append(t.tail, e)
+	t.tailSize += size
+	for t.tailSize > tailRoom {
+		t.tailSize -= weight(t.tail[0])
+		t.cut += int64(len(t.tail[0].Activity.Text))
+		t.tail[0] = Event{}
+		t.tail = t.tail[1:]
+	}
+}
+
+func (t *transcript) take() []Event {
+	events := t.pending
+	t.pending = nil
+	return events
+}
+
+func (t *transcript) end() {
+	if t.cut > 0 {
+		notice := Activity{ActivityNotice, fmt.Sprintf("[... %d bytes of output cut here ...]", t.cut)}
+		t.pending = append(t.pending, Event{Type: EventActivity, Role: t.tail[0].Role, Activity: &notice})
+	}
+	t.pending = append(t.pending, t.tail...)
+	t.tail, t.tailSize, t.cut = nil, 0, 0
+}

@@ -1,0 +1,95 @@
+package flywheel
+
+import (
+	"context"
+	"slices"
+)
+
+// A Verifier is a gate that a claim must pass.
+type Verifier interface {
+	// Rule says in a line what the gate demands, for the brief. It is empty
+	// for a gate that the worker need not or must not know of.
+	Rule() string
+	// Verify is called at the baseline, after each round that changed the
+	// workspace, and on each claim. It returns no result when it has nothing
+	// to say. An error is never approval.
+	Verify(ctx context.Context, in Inspection) ([]Result, error)
+}
+
+// An Inspection is what a [Verifier] is asked to look at.
+type Inspection struct {
+	Run       string
+	Objective string
+	// Round is 0 at the baseline.
+	Round int
+	// Dir is the workspace.
+	Dir string
+	// Claim is the report to judge, or nil if the loop is only taking stock.
+	Claim *Report
+	// Implied marks a claim that the loop made for a worker that made none.
+	Implied bool
+	// Base is checkpoint 0, and Checkpoint the workspace now.
+	Base, Checkpoint Checkpoint
+	// Baseline holds the results at checkpoint 0, and Results those of the
+	// verifiers that came before this one.
+	Baseline, Results []Result
+	// Verdicts are the earlier verdicts on this objective, oldest first.
+	Verdicts []Verdict
+	// MaxCost is what is left to spend, in US dollars, or 0 for no bound.
+	MaxCost  float64
+	Observer Observer
+}
+
+// A Result is what one gate found.
+type Result struct {
+	// Gate is the name under which it stands in [State.VerifiedBy].
+	Gate    string `json:"gate"`
+	Command string `json:"command,omitempty"`
+	Status  Status `json:"status"`
+	// Summary is one line. Detail is what the worker needs to put it right.
+	Summary string `json:"summary,omitempty"`
+	Detail  string `json:"detail,omitempty"`
+	// Findings are the points that only a reviewer can settle.
+	Findings []string `json:"findings,omitempty"`
+	// Fingerprint is equal for two runs of a check that failed alike.
+	Fingerprint string   `json:"fingerprint,omitempty"`
+	Verdict     *Verdict `json:"verdict,omitempty"`
+}
+
+// Status is how a gate came out.
+type Status string
+
+// The statuses of a [Result].
+const (
+	Passed Status = "passed"
+	// Failed refuses a claim.
+	Failed Status = "failed"
+	// Referred leaves the findings to the reviewer, and without one refuses.
+	Referred Status = "referred"
+	// Unproven neither refuses a claim nor counts towards it.
+	Unproven Status = "unproven"
+)
+
+// A Verdict is a reviewer's answer to a claim.
+type Verdict struct {
+	Achieved        bool     `json:"achieved"`
+	Summary         string   `json:"summary"`
+	RemainingWork   []string `json:"remaining_work,omitempty"`
+	NextInstruction string   `json:"next_instruction,omitempty"`
+}
+
+func anyHas(results []Result, status Status) bool {
+	return slices.ContainsFunc(results, func(r Result) bool { return r.Status == status })
+}
+
+// gatesPassed names the gates of which every result passed, in order.
+func gatesPassed(results []Result) []string {
+	gates := []string{}
+	for _, r := range results {
+		short := func(o Result) bool { return o.Gate == r.Gate && o.Status != Passed }
+		if !slices.Contains(gates, r.Gate) && !slices.ContainsFunc(results, short) {
+			gates = append(gates, r.Gate)
+		}
+	}
+	return gates
+}
