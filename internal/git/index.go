@@ -55,6 +55,7 @@ func (r *Repo) seed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	sparse := exists(filepath.Join(r.layout.GitDir, "info/sparse-checkout"))
 	var edits []string
 	for _, entry := range entries {
 		// "TAG MODE OBJECT STAGE\tPATH"
@@ -66,7 +67,7 @@ func (r *Repo) seed(ctx context.Context) error {
 		case tag != 'H':
 			// Entered anew it has no flags, no conflict and no cached times.
 			edits = append(edits, object+"\t"+path)
-			if (tag == 'S' || tag == 's') && !exists(filepath.Join(r.Root(), path)) {
+			if sparse && (tag == 'S' || tag == 's') && !exists(filepath.Join(r.Root(), path)) {
 				r.index.sparse[path] = true
 			}
 		}
