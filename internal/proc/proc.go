@@ -6,6 +6,7 @@
 package proc
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -65,7 +66,8 @@ func ExitCode(err error) int {
 }
 
 // Run runs a command and returns when it and all its descendants are gone. The
-// error is an [*ExitError], the cause of ctx, or why it could not start.
+// error is an [*ExitError], the cause of ctx, why it could not start, or why
+// its output could not be written.
 func Run(ctx context.Context, c Cmd) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -75,11 +77,13 @@ func Run(ctx context.Context, c Cmd) error {
 		return err
 	}
 	var s streams
-	defer s.finish()
-	if err := s.open(c); err != nil {
-		return err
+	if err = s.open(c); err == nil {
+		err = submit(ctx, job, s.child)
 	}
-	return submit(ctx, job, s.child)
+	if lost := s.finish(); lost != nil && ctx.Err() == nil {
+		return lost
+	}
+	return err
 }
 
 func (c Cmd) job() (job, error) {
@@ -109,6 +113,7 @@ type streams struct {
 	input   *os.File
 	outputs []*os.File
 	copying sync.WaitGroup
+	lost    [2]error // why an output was not written
 }
 
 func (s *streams) open(c Cmd) (err error) {
@@ -151,13 +156,16 @@ func (s *streams) drain(to io.Writer) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	lost := &s.lost[len(s.outputs)]
 	s.outputs = append(s.outputs, r)
 	s.copying.Go(func() {
 		defer r.Close()
-		if _, err := io.Copy(to, r); errors.Is(err, os.ErrDeadlineExceeded) {
-			// A slow writer may have used up the time: take what is still there.
+		if _, *lost = io.Copy(to, r); errors.Is(*lost, os.ErrDeadlineExceeded) {
+			// A slow writer may have used up the time: take all that is still
+			// there before writing any of it.
 			_ = r.SetReadDeadline(time.Now().Add(lastOutput))
-			_, _ = io.CopyN(to, r, 1<<20)
+			rest, _ := io.ReadAll(io.LimitReader(r, 1<<20))
+			_, *lost = io.Copy(to, bytes.NewReader(rest))
 		}
 	})
 	return w, nil
@@ -167,7 +175,7 @@ func (s *streams) drain(to io.Writer) (*os.File, error) {
 // the supervisor's reach.
 const lastOutput = 250 * time.Millisecond
 
-func (s *streams) finish() {
+func (s *streams) finish() error {
 	for _, f := range append(s.child[:], s.input) {
 		if f != nil {
 			f.Close()
@@ -177,4 +185,5 @@ func (s *streams) finish() {
 		_ = r.SetReadDeadline(time.Now().Add(lastOutput))
 	}
 	s.copying.Wait()
+	return errors.Join(s.lost[:]...)
 }
