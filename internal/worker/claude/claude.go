@@ -1,0 +1,71 @@
+// Package claude drives the Claude Code CLI.
+package claude
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/worker"
+)
+
+// Permissions says what the agent may do.
+const Permissions = "may edit files, run any command and use the network, with no sandbox unless your Claude Code settings have one"
+
+const handIn = "When you stop, hand in your answer by calling the StructuredOutput tool, once, as your last step. " +
+	"An answer in prose is not read."
+
+// Worker is Claude Code, with the user's own login and settings.
+type Worker struct {
+	// Model is empty for the user's default.
+	Model string
+	// Args are passed on to the CLI.
+	Args []string
+	// Env is the whole environment; nil means this program's.
+	Env []string
+}
+
+// Work implements [flywheel.Worker].
+func (w Worker) Work(ctx context.Context, task flywheel.Task) (flywheel.Answer, error) {
+	turn, err := worker.NewTurn("claude", task)
+	if err != nil {
+		return flywheel.Answer{}, err
+	}
+	args, err := w.args(task, turn.Resume)
+	if err != nil {
+		return flywheel.Answer{}, err
+	}
+	env := worker.AgentEnv(w.Env, task)
+	r := &reader{turn: turn, meter: newMeter(turn, task, worker.Folder(env, "CLAUDE_CONFIG_DIR", ".claude"))}
+	return turn.Run(ctx, args, env, handIn, r)
+}
+
+func (w Worker) args(task flywheel.Task, resume string) ([]string, error) {
+	var schema map[string]json.RawMessage
+	if err := json.Unmarshal(task.Form.Schema, &schema); err != nil {
+		return nil, fmt.Errorf("the schema of %s: %w", task.Form.Name, err)
+	}
+	delete(schema, "$schema") // the CLI refuses to start on a draft that it does not know
+	inline, err := json.Marshal(schema)
+	if err != nil {
+		return nil, err
+	}
+	args := []string{
+		"--print", "--output-format=stream-json", "--verbose", "--include-partial-messages",
+		// Not bypassPermissions, which is refused to root.
+		"--permission-mode=acceptEdits", "--allowedTools=Bash,Read,WebFetch,WebSearch",
+		"--json-schema=" + string(inline),
+	}
+	if w.Model != "" {
+		args = append(args, "--model="+w.Model)
+	}
+	if task.MaxCost > 0 {
+		args = append(args, "--max-budget-usd="+strconv.FormatFloat(task.MaxCost, 'f', -1, 64))
+	}
+	if resume != "" {
+		args = append(args, "--resume="+resume)
+	}
+	return append(args, w.Args...), nil
+}

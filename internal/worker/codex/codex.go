@@ -1,0 +1,99 @@
+// Package codex drives the Codex CLI.
+package codex
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/worker"
+)
+
+// Permissions says what the agent may do.
+const Permissions = "may run commands and use the network in Codex's sandbox, which lets it write to the workspace, its git folder, temporary folders and tool caches"
+
+const handIn = "When you stop, hand in your answer as your final message: one JSON object in the given schema, and nothing else. " +
+	"Leave empty the fields that do not apply. An answer in prose is not read."
+
+// Worker is Codex, with the user's own login and settings.
+type Worker struct {
+	// Model is empty for the user's default.
+	Model string
+	// Args are passed on to the CLI.
+	Args []string
+	// Env is the whole environment; nil means this program's.
+	Env []string
+}
+
+// Work implements [flywheel.Worker].
+func (w Worker) Work(ctx context.Context, task flywheel.Task) (flywheel.Answer, error) {
+	turn, err := worker.NewTurn("codex", task)
+	if err != nil {
+		return flywheel.Answer{}, err
+	}
+	schema, err := writeSchema(task.Form.Schema)
+	if err != nil {
+		return flywheel.Answer{}, fmt.Errorf("the schema of %s: %w", task.Form.Name, err)
+	}
+	defer os.Remove(schema)
+
+	env := worker.AgentEnv(w.Env, task)
+	home := worker.Folder(env, "CODEX_HOME", ".codex")
+	args := []string{"exec", "--json", "--skip-git-repo-check", "--output-schema", schema}
+	// As settings, not flags, so that a flag in Args overrides them and does not clash.
+	for _, setting := range slices.Concat(unattended, passOn(env, mcpServers(home, w.Args))) {
+		args = append(args, "-c", setting)
+	}
+	for _, dir := range slices.Concat(gitFolders(ctx, env, task.Dir), caches(ctx, env)) {
+		args = append(args, "--add-dir", dir)
+	}
+	if w.Model != "" {
+		args = append(args, "--model", w.Model)
+	}
+	args = append(args, w.Args...)
+	if turn.Resume != "" {
+		args = append(args, "resume", turn.Resume)
+	}
+
+	r := &reader{turn: turn, meter: task.Session.Meter, rollouts: newRollouts(home, turn.Resume), env: env}
+	answer, err := turn.Run(ctx, append(args, "-"), env, handIn, r)
+	if err != nil && ctx.Err() == nil && r.thread == "" && strings.Contains(turn.Stderr(), "thread/resume") {
+		err = turn.Fault(flywheel.ErrSessionLost, strings.TrimSpace(turn.Stderr()))
+	}
+	return answer, err
+}
+
+var unattended = []string{
+	`approval_policy="never"`,
+	`sandbox_mode="workspace-write"`,
+	`sandbox_workspace_write.network_access=true`,
+	`features.unbounded_connection_retries=false`,
+}
+
+// writeSchema saves a flat schema in the strict form that the API demands:
+// every property required, and no others allowed.
+func writeSchema(schema json.RawMessage) (path string, err error) {
+	var loose struct{ Properties json.RawMessage }
+	var properties map[string]json.RawMessage
+	if err := errors.Join(json.Unmarshal(schema, &loose), json.Unmarshal(loose.Properties, &properties)); err != nil {
+		return "", err
+	}
+	f, err := os.CreateTemp("", "flywheel-schema-*.json")
+	if err != nil {
+		return "", err
+	}
+	err = json.NewEncoder(f).Encode(map[string]any{
+		"type": "object", "properties": loose.Properties,
+		"required": slices.Sorted(maps.Keys(properties)), "additionalProperties": false,
+	})
+	if err := errors.Join(err, f.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(f.Name()))
+	}
+	return f.Name(), nil
+}

@@ -1,0 +1,181 @@
+package codex
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/worker"
+)
+
+// An event is a line of `codex exec --json`, of any type.
+type event struct {
+	Type     string
+	ThreadID string `json:"thread_id"`
+	Message  string
+	Error    struct{ Message string }
+	Usage    tokens
+	Item     item
+}
+
+type item struct {
+	Type, Text, Message          string
+	Command, Query, Server, Tool string
+	Output                       string `json:"aggregated_output"`
+	Arguments                    json.RawMessage
+	Changes                      []struct{ Path string }
+	Result                       struct{ Content []struct{ Text string } }
+	Error                        struct{ Message string }
+}
+
+// reader follows the events of one turn.
+type reader struct {
+	turn     *worker.Turn
+	env      []string
+	rollouts *rollouts
+
+	thread  string
+	meter   flywheel.Usage // the total in the last closing event
+	counted bool           // the rollouts gave usage, so the closing event adds none
+	last    string         // the latest message, if no work has followed it
+	closed  bool
+}
+
+func (r *reader) Event(line []byte) {
+	if line == nil {
+		r.last = "" // the message before it may not have been the last
+		return
+	}
+	var e event
+	worker.Decode(line, &e)
+	switch e.Type {
+	case "thread.started":
+		if r.turn.Resume != "" && e.ThreadID != r.turn.Resume {
+			r.turn.Abort(r.turn.Fault(flywheel.ErrSessionLost, "no thread has the id "+r.turn.Resume))
+			return
+		}
+		r.thread = e.ThreadID
+		r.turn.Session(r.thread, r.meter)
+	case "item.started":
+		r.started(e.Item)
+	case "item.completed":
+		r.completed(e.Item)
+	case "error":
+		r.turn.Tell(flywheel.ActivityNotice, e.Message)
+		r.Poll(false)
+		// A broken stream is retried at once, and the silence after it may be thought.
+		if known, err := r.classify(e.Message); known && strings.HasPrefix(e.Message, "Reconnecting") && !brokenStream(e.Message) {
+			r.turn.Retrying(err)
+		}
+	case "turn.completed":
+		r.total(flywheel.Usage{InputTokens: e.Usage.Input, OutputTokens: e.Usage.Output})
+		r.closed = true
+		r.turn.Close(object(r.last), nil)
+	case "turn.failed":
+		_, err := r.classify(e.Error.Message)
+		r.closed = true
+		r.turn.Close(nil, err)
+	}
+}
+
+func (r *reader) Poll(bool) {
+	if r.thread == "" {
+		return
+	}
+	spent, grew := r.rollouts.read(r.thread)
+	if grew {
+		r.turn.Alive()
+	}
+	if spent.Tokens() > 0 {
+		r.counted = true
+		r.turn.Spent(spent)
+		if !r.closed {
+			r.turn.Working()
+		}
+	}
+}
+
+// total takes the thread's running total, which counts only where Codex keeps
+// no rollout that can be read: it starts again after a context overflow.
+func (r *reader) total(now flywheel.Usage) {
+	if r.thread == "" {
+		return
+	}
+	if r.Poll(false); !r.counted {
+		added := flywheel.Usage{InputTokens: now.InputTokens - r.meter.InputTokens, OutputTokens: now.OutputTokens - r.meter.OutputTokens}
+		if added.InputTokens <= 0 || added.OutputTokens < 0 {
+			added = now
+		}
+		r.turn.Spent(added)
+	}
+	r.meter = now
+	r.turn.Session(r.thread, r.meter)
+}
+
+func (r *reader) started(it item) {
+	switch it.Type {
+	case "command_execution":
+		r.tool("shell", unwrap(it.Command))
+	case "mcp_tool_call":
+		r.tool(it.Server+"."+it.Tool, string(it.Arguments))
+	}
+}
+
+func (r *reader) completed(it item) {
+	switch it.Type {
+	case "agent_message":
+		r.turn.Working()
+		r.last = it.Text
+		r.turn.Tell(flywheel.ActivityText, it.Text)
+	case "reasoning":
+		r.turn.Working()
+	case "command_execution":
+		r.turn.Tell(flywheel.ActivityOutput, it.Output)
+	case "mcp_tool_call":
+		for _, c := range it.Result.Content {
+			r.turn.Tell(flywheel.ActivityOutput, c.Text)
+		}
+		r.turn.Tell(flywheel.ActivityOutput, it.Error.Message)
+	case "file_change":
+		for _, c := range it.Changes {
+			r.tool("edit", c.Path)
+		}
+	case "web_search":
+		r.tool("search", it.Query)
+	case "error":
+		r.turn.Tell(flywheel.ActivityNotice, it.Message)
+	}
+}
+
+func (r *reader) tool(name, argument string) {
+	r.turn.Working()
+	r.last = ""
+	r.turn.Tell(flywheel.ActivityTool, name+": "+argument)
+}
+
+// unwrap drops the shell that Codex runs a command with, where the quoting is simple.
+func unwrap(command string) string {
+	shell, quoted, ok := strings.Cut(command, " -lc ")
+	if !ok || strings.Contains(shell, " ") {
+		return command
+	}
+	for _, quote := range []string{`'`, `"`} {
+		if parts := strings.Split(quoted, quote); len(parts) == 3 && parts[0]+parts[2] == "" {
+			return parts[1]
+		}
+	}
+	return quoted
+}
+
+// object returns a message that is meant as a JSON object, fenced or not, and
+// nil for prose. Whether it is a valid one is for the loop to say.
+func object(message string) []byte {
+	s := strings.TrimSpace(message)
+	if inner, ok := strings.CutPrefix(s, "```"); ok && strings.HasSuffix(inner, "```") {
+		s = strings.TrimSpace(strings.TrimLeft(strings.TrimSuffix(inner, "```"), "jsonJSON"))
+	}
+	if !strings.HasPrefix(s, "{") || !strings.HasSuffix(s, "}") {
+		return nil
+	}
+	return []byte(s)
+}
