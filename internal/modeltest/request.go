@@ -29,7 +29,8 @@ type Request struct {
 	// Step is the number of times that the model has answered since Prompt.
 	Step int
 
-	stream bool
+	stream     bool
+	namespaces map[string]string // by tool
 }
 
 // A Message is one entry in the conversation.

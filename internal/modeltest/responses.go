@@ -18,15 +18,15 @@ type responsesTool struct {
 	Tools      []responsesTool
 }
 
-func toolNames(tools []responsesTool) (names []string) {
+func (r *Request) offer(namespace string, tools []responsesTool) {
 	for _, tool := range tools {
 		if len(tool.Tools) > 0 {
-			names = append(names, toolNames(tool.Tools)...)
-		} else {
-			names = append(names, cmp.Or(tool.Name, tool.Type))
+			r.offer(tool.Name, tool.Tools)
+			continue
 		}
+		r.Tools = append(r.Tools, cmp.Or(tool.Name, tool.Type))
+		r.namespaces[tool.Name] = namespace
 	}
-	return names
 }
 
 func (responses) parse(r *Request) error {
@@ -34,8 +34,10 @@ func (responses) parse(r *Request) error {
 		Model, Instructions string
 		Stream              bool
 		Tools               []responsesTool
-		Text                struct{ Format struct{ Schema json.RawMessage } }
-		Input               []struct {
+		Text                struct {
+			Format struct{ Schema json.RawMessage }
+		}
+		Input []struct {
 			Type, Role, Name, Arguments, Input string
 			Content, Output                    content
 			Tools                              []responsesTool
@@ -45,11 +47,12 @@ func (responses) parse(r *Request) error {
 		return err
 	}
 	r.Model, r.stream, r.System = body.Model, body.Stream, body.Instructions
-	r.Tools, r.Schema = toolNames(body.Tools), body.Text.Format.Schema
+	r.Schema, r.namespaces = body.Text.Format.Schema, map[string]string{}
+	r.offer("", body.Tools)
 	for _, item := range body.Input {
 		switch {
 		case item.Type == "additional_tools":
-			r.Tools = append(r.Tools, toolNames(item.Tools)...)
+			r.offer("", item.Tools)
 		case strings.HasSuffix(item.Type, "_call"):
 			r.add(Message{Role: "assistant", Calls: []Call{{Name: item.Name, Input: item.Arguments + item.Input}}})
 		case strings.HasSuffix(item.Type, "_call_output"):
@@ -76,6 +79,9 @@ func (responses) answer(w http.ResponseWriter, r *Request, reply Reply) {
 	for i, c := range reply.Calls {
 		id := fmt.Sprintf("%d_%d", r.Index, i)
 		item := object{"call_id": "call_" + id, "name": c.Name, "status": "completed"}
+		if namespace := r.namespaces[c.Name]; namespace != "" {
+			item["namespace"] = namespace
+		}
 		if strings.HasPrefix(c.Input, "{") {
 			item["type"], item["id"], item["arguments"] = "function_call", "fc_"+id, c.Input
 		} else {

@@ -1,3 +1,4 @@
+// Package worker holds what the adapters for agents have in common.
 package worker
 
 import (

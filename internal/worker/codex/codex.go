@@ -50,7 +50,9 @@ func (w Worker) Work(ctx context.Context, task flywheel.Task) (flywheel.Answer, 
 	for _, setting := range slices.Concat(unattended, passOn(env, mcpServers(home, w.Args))) {
 		args = append(args, "-c", setting)
 	}
-	for _, dir := range slices.Concat(gitFolders(ctx, env, task.Dir), caches(ctx, env)) {
+	git, tidy := gitFolders(ctx, env, task.Dir)
+	defer tidy()
+	for _, dir := range slices.Concat(git, caches(ctx, env)) {
 		args = append(args, "--add-dir", dir)
 	}
 	if w.Model != "" {

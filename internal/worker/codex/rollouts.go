@@ -24,9 +24,9 @@ type tokens struct {
 // sub-agents. They have the usage of each model call as it ends, where the
 // events have only a total, and only for a turn that succeeds.
 type rollouts struct {
-	dir    string
-	since  time.Time
-	files  map[string]*rollout
+	dir   string
+	since time.Time
+	files map[string]*rollout
 
 	thread string
 	spent  flywheel.Usage // since the last read

@@ -19,9 +19,15 @@ import (
 )
 
 // gitFolders returns the folders that a commit writes to, which the sandbox
-// would keep read-only. In a linked worktree there are two.
-func gitFolders(ctx context.Context, env []string, dir string) []string {
-	return slices.Compact(askPaths(ctx, env, dir, "git", "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"))
+// would keep read-only. In a linked worktree there are two. Outside a
+// repository it makes an empty one for git init, since Codex grants only what
+// exists; tidy removes that unless it was used.
+func gitFolders(ctx context.Context, env []string, dir string) (dirs []string, tidy func()) {
+	dirs = askPaths(ctx, env, dir, "git", "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
+	if empty := filepath.Join(dir, ".git"); len(dirs) == 0 && os.Mkdir(empty, 0o755) == nil {
+		return []string{empty}, func() { _ = os.Remove(empty) }
+	}
+	return slices.Compact(dirs), func() {}
 }
 
 // toolCaches lists where build tools keep what they fetch, apart from the
