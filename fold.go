@@ -208,7 +208,7 @@ func (s *State) reviewed(e Event) {
 	}
 	s.Results = with(s.Results, e.Results...)
 	if anyHas(e.Results, Failed) {
-		s.refusals++
+		s.Refusals++
 	}
 	for _, r := range e.Results {
 		if r.Verdict != nil {

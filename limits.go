@@ -85,8 +85,8 @@ func (s State) noRoom() *goal.Reason {
 	if why := s.spent(); why != nil {
 		return why
 	}
-	if s.refusals >= s.Limits.Reviews {
-		return because(goal.ReviewLimit, "the reviewer has refused %s, which is the limit", count(s.refusals, "claim"))
+	if s.Refusals >= s.Limits.Reviews {
+		return because(goal.ReviewLimit, "the reviewer has refused %s, which is the limit", count(s.Refusals, "claim"))
 	}
 	return nil
 }

@@ -43,6 +43,8 @@ type State struct {
 	Report *Report
 	// Verdicts are the reviewer's verdicts on the current objective.
 	Verdicts []Verdict
+	// Refusals counts the claims that the reviewer has refused.
+	Refusals int
 
 	byWorker, byReviewer Usage
 	session              Session // the worker's conversation, in goal mode
@@ -52,7 +54,6 @@ type State struct {
 	surveyed             bool     // the workspace was looked at since the last resume
 	unchecked            bool     // the files differ from those that Results is about
 	halted               bool     // the step under way is to end now
-	refusals             int      // by the reviewer
 	retries              int      // waits since an agent last finished a turn
 	pristine             string   // the tree after the baseline's checks
 	seen                 []string // every tree of this run

@@ -1,0 +1,102 @@
+// Package cli is the flywheel program: its commands and settings, and the one
+// place that wires the parts together.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flywheel-loop/flywheel/internal/secret"
+	"github.com/flywheel-loop/flywheel/internal/text"
+	"github.com/flywheel-loop/flywheel/store"
+)
+
+// app is what every command shares.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	dir            string // -C
+	runID          string // --run
+	json           bool   // --json
+
+	store *store.Store // once opened
+}
+
+// Main runs the program and returns its exit code.
+func Main(args []string) int {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	ctx, stop := withSignals(context.Background())
+	defer stop()
+
+	root, parsed := a.root(), false
+	root.SetArgs(args)
+	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !parsed {
+		err = usagef("%w\nSee '%s --help'.", err, cmd.CommandPath())
+	}
+	if a.store != nil {
+		a.store.Close()
+	}
+	code, message := exitCode(ctx, err)
+	if message != "" {
+		a.say("flywheel: %s", message)
+	}
+	return code
+}
+
+func (a *app) root() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "flywheel",
+		Short: "Drive a coding agent, round after round, until an objective is shown to be done",
+		Example: `  flywheel run "Make the tests pass"
+  flywheel run -f task.md --check "make lint test" --max-rounds 20`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().StringVarP(&a.dir, "dir", "C", ".", "work in `DIR`")
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, c := range commands {
+			c.GroupID = title
+			root.AddCommand(c)
+		}
+	}
+	group("Start", a.runCommand())
+	group("Look", a.statusCommand(), a.listCommand(), a.logCommand(), a.diffCommand())
+	group("Control", a.pauseCommand(), a.resumeCommand())
+	return root
+}
+
+// say writes a line of progress.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.stderr, text.Plain(secret.FromEnv().String(fmt.Sprintf(format, args...))))
+}
+
+func (a *app) jsonFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
+}
+
+// emit writes one line of JSON.
+func (a *app) emit(v any) error {
+	enc := json.NewEncoder(a.stdout)
+	enc.SetEscapeHTML(false)
+	return enc.Encode(v)
+}
+
+func (a *app) openStore(ctx context.Context) (*store.Store, error) {
+	if a.store != nil {
+		return a.store, nil
+	}
+	dir, err := store.DefaultDir()
+	if err == nil {
+		a.store, err = store.Open(ctx, dir)
+	}
+	return a.store, err
+}

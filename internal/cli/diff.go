@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/text"
+	"github.com/flywheel-loop/flywheel/internal/view"
+	"github.com/flywheel-loop/flywheel/store"
+)
+
+func (a *app) diffCommand() *cobra.Command {
+	var round int
+	cmd := &cobra.Command{Use: "diff [RUN]", Short: "Show what a run changed, up to its latest checkpoint"}
+	cmd.Flags().IntVar(&round, "round", 0, "show only what round `N` changed")
+	a.jsonFlag(cmd)
+	return a.onRun(cmd, func(ctx context.Context, run *store.Run, _ []string) error {
+		state, err := run.State(ctx)
+		from, to := state.Base, state.Checkpoint
+		if err == nil && cmd.Flags().Changed("round") {
+			from, to, err = roundSpan(ctx, run, round)
+		}
+		if err != nil {
+			return err
+		}
+		if to.Commit == "" {
+			return usagef("run %s has no checkpoint of that yet; a round gets one when it ends, or after a crash, at the resume", run.ID())
+		}
+		ws, err := a.workspaceOf(ctx, run)
+		if err != nil {
+			return err
+		}
+		if !a.json {
+			out, flush := a.safeOut()
+			defer flush()
+			return ws.Diff(ctx, out, from, to)
+		}
+		var patch strings.Builder
+		files, err := ws.Changes(ctx, from, to)
+		if err == nil {
+			err = ws.Diff(ctx, &patch, from, to)
+		}
+		if err != nil {
+			return err
+		}
+		return a.emit(map[string]any{"from": from, "to": to, "files": files, "patch": patch.String()})
+	})
+}
+
+func roundSpan(ctx context.Context, run *store.Run, n int) (from, to flywheel.Checkpoint, err error) {
+	if err := hasRound(ctx, run, n); err != nil {
+		return from, to, err
+	}
+	round, err := view.ReadRound(ctx, run, n)
+	return round.From, round.To, err
+}
+
+func isTerminal(stream any) bool {
+	f, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+// safeOut is standard output for the content of files. A pipe gets the exact
+// bytes, so that a patch applies; a terminal gets no escape codes.
+func (a *app) safeOut() (out io.Writer, flush func()) {
+	if !isTerminal(a.stdout) {
+		return a.stdout, func() {}
+	}
+	lines := &text.Lines{Max: 1 << 20, Each: func(line []byte, _ int64) {
+		_, _ = io.WriteString(a.stdout, text.Plain(string(line))+"\n") // a terminal that fails is gone
+	}}
+	return lines, lines.Flush
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/secret"
+	"github.com/flywheel-loop/flywheel/internal/view"
+	"github.com/flywheel-loop/flywheel/store"
+	"github.com/flywheel-loop/flywheel/verify"
+)
+
+// drive runs the loop of an acquired run until it stops, and shows what happens
+// after the event numbered seen.
+func (a *app) drive(ctx context.Context, run *store.Run, r *rig, seen int64) error {
+	fmt.Fprint(a.stderr, secret.FromEnv().String(fmt.Sprintf("Run %s\n%s", run.ID(), r.describe())))
+
+	done := make(chan error, 1)
+	go func() { done <- a.turn(ctx, run, r) }()
+
+	// The view reads the log like any other, so it cannot hold up the loop.
+	afterwards := context.WithoutCancel(ctx)
+	printer := view.Printer{Out: a.stderr}
+	for e, err := range run.Follow(afterwards, store.Query{After: seen}) {
+		if err != nil {
+			break // the loop will meet the same fault, and report it
+		}
+		if a.json {
+			_ = a.emit(e) // the run goes on without a reader
+		} else {
+			_ = printer.Event(e)
+		}
+	}
+	err := <-done
+	if errors.Is(err, verify.ErrUnusable) {
+		return err
+	}
+	return a.conclude(ctx, run.ID(), err)
+}
+
+// turn runs the loop, cleans up after it, and releases the run.
+func (a *app) turn(ctx context.Context, run *store.Run, r *rig) error {
+	defer run.Release()
+	a.store.Sweep()
+	r.loop.Journal = run
+	_, err := r.loop.Run(ctx)
+	if err := r.workspace.Close(); err != nil {
+		a.say("The scratch copy could not be removed: %v", err)
+	}
+	if errors.Is(err, verify.ErrUnusable) {
+		// Nothing was done, so leave no run behind to be taken for the latest.
+		ctx := context.WithoutCancel(ctx)
+		return errors.Join(err, r.workspace.Forget(ctx, run.ID()), run.Remove(ctx))
+	}
+	return err
+}
+
+// conclude says how a run has stopped, and returns its exit code. If the loop
+// failed, that error stands instead.
+func (a *app) conclude(ctx context.Context, id string, failure error) error {
+	// Read afresh: what is stored holds no keys.
+	afterwards := context.WithoutCancel(ctx)
+	run, err := a.store.Get(afterwards, id)
+	var state flywheel.State
+	if err == nil {
+		state, err = a.printStatus(afterwards, run, "result")
+	}
+	if failure != nil {
+		return fmt.Errorf("%w\nOnce that is put right, carry on with: flywheel resume %s", failure, id)
+	}
+	if err != nil && state.Seq == 0 {
+		return err
+	}
+	return goalCode(ctx, state.Goal)
+}

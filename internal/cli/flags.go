@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/flywheel-loop/flywheel/internal/view"
+)
+
+// duration is a flag that prints as people write it, and says how to write it.
+type duration time.Duration
+
+func durationVar(f *pflag.FlagSet, p *time.Duration, name string, value time.Duration, usage string) {
+	*p = value
+	f.Var((*duration)(p), name, usage)
+}
+
+func (d *duration) Type() string   { return "duration" }
+func (d *duration) String() string { return view.Exact(time.Duration(*d)) }
+
+func (d *duration) Set(s string) error {
+	v, err := time.ParseDuration(strings.ToLower(strings.Join(strings.Fields(s), "")))
+	if err != nil || v < 0 {
+		return errors.New("write a length of time with its unit, such as 90s, 45m or 8h")
+	}
+	*d = duration(v)
+	return nil
+}
+
+// dollars is a flag for an amount of money.
+type dollars float64
+
+func (d *dollars) Type() string   { return "dollars" }
+func (d *dollars) String() string { return strconv.FormatFloat(float64(*d), 'f', -1, 64) }
+
+func (d *dollars) Set(s string) error {
+	v, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(s), "$"), 64)
+	if err != nil || !(v >= 0) || math.IsInf(v, 0) {
+		return errors.New("write an amount in US dollars, such as 25 or 2.50")
+	}
+	*d = dollars(v)
+	return nil
+}
+
+func values(f *pflag.Flag) []string {
+	if list, ok := f.Value.(pflag.SliceValue); ok {
+		return list.GetSlice()
+	}
+	return []string{f.Value.String()}
+}
+
+func setValues(f *pflag.Flag, values []string) error {
+	if list, ok := f.Value.(pflag.SliceValue); ok {
+		return list.Replace(values)
+	}
+	return f.Value.Set(values[0])
+}
+
+// isSet reports whether a flag was given something other than its default.
+func (s *settings) isSet(name string) bool {
+	f := s.flags.Lookup(name)
+	return f != nil && f.Changed && f.Value.String() != f.DefValue
+}
+
+// refuseBlanks catches an empty shell variable, which would make a command
+// that always succeeds.
+func (s *settings) refuseBlanks(names ...string) error {
+	for _, name := range names {
+		if s.given(name) && slices.ContainsFunc(values(s.flags.Lookup(name)), func(v string) bool { return strings.TrimSpace(v) == "" }) {
+			return usagef("--%s is empty; give it a value or leave it out", name)
+		}
+	}
+	return nil
+}
+
+// underlay lets load fill in the settings, and keeps the flags that were given.
+func (s *settings) underlay(load func() error) error {
+	given := map[*pflag.Flag][]string{}
+	s.flags.Visit(func(f *pflag.Flag) { given[f] = slices.Clone(values(f)) })
+	err := load()
+	for f, v := range given {
+		err = errors.Join(err, setValues(f, v))
+	}
+	return err
+}

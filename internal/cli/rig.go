@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/detect"
+	"github.com/flywheel-loop/flywheel/internal/view"
+	"github.com/flywheel-loop/flywheel/verify"
+	"github.com/flywheel-loop/flywheel/workspace"
+)
+
+// A rig is the parts of a run, put together from its settings.
+type rig struct {
+	*settings
+	loop             *flywheel.Loop
+	workspace        *workspace.Git
+	worker, reviewer agent
+}
+
+// settle fills in what the user left to Flywheel, before the settings are frozen.
+func (a *app) settle(ctx context.Context, s *settings, ws *workspace.Git) error {
+	if err := s.chooseWorker(); err != nil {
+		return err
+	}
+	if s.Worker.Command != "" && !s.given("idle-timeout") {
+		s.Limits.IdleTimeout = 0 // a command may rightly say nothing until it is done
+	}
+	if len(s.Checks) == 0 && !s.NoCheck {
+		command, passedOver := detect.Check(ctx, ws.Root(), ws.Dir())
+		for _, why := range passedOver {
+			a.say("Passed over %s", why)
+		}
+		if command != "" {
+			s.Checks, s.Detected = []string{command}, true
+		}
+	}
+	return nil
+}
+
+// assemble builds all of a loop but its journal.
+func assemble(s *settings, ws *workspace.Git, folder string) (r *rig, err error) {
+	r = &rig{settings: s, workspace: ws}
+	if r.worker, err = s.Worker.open(folder); err != nil {
+		return nil, err
+	}
+	r.loop = &flywheel.Loop{Worker: r.worker, Workspace: ws}
+	for _, command := range s.Checks {
+		r.loop.Verifiers = append(r.loop.Verifiers, verify.Check{Command: command, Timeout: s.CheckTimeout, Detected: s.Detected})
+	}
+	if choice, ok := s.reviewer(); ok {
+		if r.reviewer, err = choice.open(folder); err != nil {
+			return nil, err
+		}
+		r.loop.Reviewer = verify.Reviewer{Worker: r.reviewer, Workspace: ws}
+	}
+	return r, r.validate()
+}
+
+// validate refuses settings that the chosen agents cannot honour.
+func (r *rig) validate() error {
+	switch {
+	case r.Worker.Command != "" && r.Mode == string(flywheel.ModeGoal):
+		return usagef("--mode goal continues a conversation, and a command has none; use --mode ralph, or --agent")
+	case r.Reviewer.Model != "" && r.loop.Reviewer == nil && !r.NoReview:
+		return usagef("--reviewer-model needs a reviewer; name one with --reviewer")
+	case r.Limits.Tokens > 0 && !r.worker.tellsTokens:
+		return usagef("--max-tokens cannot be kept: a command does not report its tokens; bound it with --max-rounds or --max-time")
+	case r.Limits.Cost > 0 && (!r.worker.tellsCost || r.reviewer.tellsTokens && !r.reviewer.tellsCost):
+		return usagef("--max-cost cannot be kept: there is no way to know this agent's cost; bound it with --max-tokens, --max-rounds or --max-time")
+	}
+	return nil
+}
+
+// describe returns what a user should know before leaving a run alone.
+func (r *rig) describe() view.Table {
+	t := view.Table{{"workspace", r.workspace.Dir()}, {"agent", r.worker.description}, {"mode", r.Mode}}
+	for _, command := range r.Checks {
+		if r.Detected {
+			command += " (detected)"
+		}
+		t.Add("check", command)
+	}
+	if r.loop.Reviewer != nil {
+		t.Add("reviewer", r.reviewer.description)
+	} else if len(r.loop.Verifiers) > 0 {
+		t.Add("reviewer", "none")
+	} else {
+		t.Add("gates", "none, so completion is self-reported; add --check or a reviewer")
+	}
+	l := r.Limits
+	limits := []string{view.Count(r.MaxRounds, "round"), view.Exact(l.Time) + " of work", view.Exact(l.RoundTimeout) + " a round"}
+	if l.Tokens > 0 {
+		limits = append(limits, view.Tokens(l.Tokens)+" tokens")
+	}
+	if l.Cost > 0 {
+		limits = append(limits, fmt.Sprintf("$%g", l.Cost))
+	}
+	t.Add("limits", strings.Join(limits, ", "))
+	return t
+}

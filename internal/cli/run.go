@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/goal"
+	"github.com/flywheel-loop/flywheel/internal/secret"
+	"github.com/flywheel-loop/flywheel/internal/text"
+	"github.com/flywheel-loop/flywheel/store"
+	"github.com/flywheel-loop/flywheel/workspace"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var (
+		s      settings
+		file   string
+		dryRun bool
+	)
+	cmd := &cobra.Command{
+		Use:   "run [OBJECTIVE]",
+		Short: "Pursue an objective until it is shown to be done",
+		Args:  oneText("objective"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
+			objective, err := a.readObjective(ctx, args, file)
+			if err != nil {
+				return err
+			}
+			r, spec, err := a.prepare(ctx, &s, objective)
+			if err != nil {
+				return err
+			}
+			if dryRun {
+				return a.dryRun(ctx, r, spec)
+			}
+			run, err := a.create(ctx, r, spec)
+			if err != nil {
+				return err
+			}
+			return a.drive(ctx, run, r, 0)
+		},
+	}
+	cmd.Flags().StringVarP(&file, "file", "f", "", "read the objective from `FILE`; - is standard input")
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the settings and the first brief, and start nothing")
+	a.jsonFlag(cmd)
+	s.runFlags(cmd.Flags())
+	return cmd
+}
+
+func oneText(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) > 1 {
+			return fmt.Errorf("the %s came as %d arguments; put quotes round it", what, len(args))
+		}
+		return nil
+	}
+}
+
+func (a *app) readObjective(ctx context.Context, args []string, file string) (string, error) {
+	switch {
+	case file != "" && len(args) > 0:
+		return "", usagef("give the objective as an argument or with -f, not both")
+	case file != "":
+		return a.readText(ctx, file)
+	case len(args) == 0:
+		return "", usagef(`say what is to be done, as in: flywheel run "Make the tests pass"`)
+	}
+	return args[0], nil
+}
+
+// readText reads a file that a person wrote, or standard input for "-".
+func (a *app) readText(ctx context.Context, file string) (string, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() { // so that Ctrl-C works while a terminal or a pipe says nothing
+		in, err := a.stdin, error(nil)
+		if file != "-" {
+			var f *os.File
+			if f, err = os.Open(a.locate(file)); err != nil {
+				done <- err
+				return
+			}
+			defer f.Close()
+			in = f
+		}
+		data, err = io.ReadAll(io.LimitReader(in, goal.MaxObjective+1))
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	case err := <-done:
+		if err != nil {
+			return "", usageError{err}
+		}
+	}
+	if len(data) > goal.MaxObjective {
+		return "", usagef("%s is over the limit of 1 MiB; keep it in the workspace and name it in a shorter objective", file)
+	}
+	decoded, err := text.Decode(data)
+	if err != nil {
+		return "", usagef("%s: %w", file, err)
+	}
+	return decoded, nil
+}
+
+// locate finds a file that was named on the command line: under -C, as make and
+// git do, or else where the user stands.
+func (a *app) locate(file string) string {
+	if under := filepath.Join(a.dir, file); !filepath.IsAbs(file) {
+		if _, err := os.Stat(under); err == nil {
+			return under
+		}
+	}
+	return file
+}
+
+// prepare checks all input and puts a new run together, but records nothing.
+func (a *app) prepare(ctx context.Context, s *settings, objective string) (*rig, flywheel.Spec, error) {
+	spec := flywheel.Spec{ID: store.NewID(), Objective: objective}
+	if err := s.validate(); err != nil {
+		return nil, spec, err
+	}
+	if _, err := flywheel.Create(ctx, flywheel.NewJournal(), spec); err != nil {
+		return nil, spec, err
+	}
+	st, err := a.openStore(ctx)
+	if err != nil {
+		return nil, spec, err
+	}
+	ws, err := workspace.Open(ctx, a.dir, st.Folder(spec.ID))
+	if err != nil {
+		return nil, spec, usageError{err}
+	}
+	if err := a.settle(ctx, s, ws); err != nil {
+		return nil, spec, err
+	}
+	spec.Mode, spec.MaxRounds, spec.Limits = flywheel.Mode(s.Mode), s.MaxRounds, s.Limits
+	r, err := assemble(s, ws, st.Folder(spec.ID))
+	return r, spec, err
+}
+
+// create records a prepared run, and acquires it.
+func (a *app) create(ctx context.Context, r *rig, spec flywheel.Spec) (*store.Run, error) {
+	if err := a.refuseInside(ctx); err != nil {
+		return nil, err
+	}
+	return a.store.Create(ctx, spec, store.Place{Dir: r.workspace.Dir(), Root: r.workspace.Root()}, r.settings)
+}
+
+func (a *app) dryRun(ctx context.Context, r *rig, spec flywheel.Spec) error {
+	state, err := flywheel.Create(ctx, flywheel.NewJournal(), spec)
+	if err != nil {
+		return err
+	}
+	brief := secret.FromEnv().String(r.loop.Brief(state))
+	if a.json {
+		return a.emit(map[string]any{"type": "dry_run", "settings": r.describe(), "brief": brief})
+	}
+	_, err = fmt.Fprintf(a.stdout, "Settings\n%s\nFirst brief (a real run adds how the checks stand)\n\n%s", r.describe(), text.Plain(brief))
+	return err
+}

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/verify"
+)
+
+// settings say how a run is driven. They are frozen in the store when it
+// starts, so the JSON names are part of the stored format.
+type settings struct {
+	Worker   agentChoice `json:"worker"`
+	Reviewer agentChoice `json:"reviewer"`
+	NoReview bool        `json:"no_review,omitempty"`
+
+	Checks []string `json:"checks,omitempty"`
+	// Detected says that the checks were found, not given.
+	Detected     bool          `json:"detected,omitempty"`
+	NoCheck      bool          `json:"no_check,omitempty"`
+	CheckTimeout time.Duration `json:"check_timeout_ns"`
+
+	// These live in the run's journal.
+	Mode      string          `json:"-"`
+	MaxRounds int             `json:"-"`
+	Limits    flywheel.Limits `json:"-"`
+
+	flags *pflag.FlagSet
+}
+
+// An agentChoice is a named agent or a shell command.
+type agentChoice struct {
+	Name    string   `json:"name,omitempty"`
+	Command string   `json:"command,omitempty"`
+	Model   string   `json:"model,omitempty"`
+	Args    []string `json:"args,omitempty"`
+}
+
+// resumeFlags binds the settings that may change when a run is resumed.
+func (s *settings) resumeFlags(f *pflag.FlagSet) {
+	s.flags, f.SortFlags = f, false
+	f.StringVar(&s.Worker.Name, "agent", "", "the worker: "+agentNames()+" (default: the first that is installed)")
+	f.StringVar(&s.Worker.Command, "agent-cmd", "", "use the shell command `CMD` as the worker")
+	f.StringArrayVar(&s.Worker.Args, "agent-arg", nil, "pass `ARG` on to the agent (repeats)")
+	f.StringVar(&s.Worker.Model, "model", "", "the worker's model")
+	f.StringVar(&s.Reviewer.Name, "reviewer", "", "the agent that judges a claim (default: one like the worker)")
+	f.StringVar(&s.Reviewer.Command, "reviewer-cmd", "", "use the shell command `CMD` as the reviewer")
+	f.StringVar(&s.Reviewer.Model, "reviewer-model", "", "the reviewer's model")
+
+	l, d := &s.Limits, flywheel.DefaultLimits()
+	f.IntVar(&s.MaxRounds, "max-rounds", flywheel.DefaultMaxRounds, "stop after this many rounds")
+	durationVar(f, &l.Time, "max-time", d.Time, "stop after this much working time")
+	f.Int64Var(&l.Tokens, "max-tokens", d.Tokens, "stop after this many tokens, the reviewer's included")
+	f.Var((*dollars)(&l.Cost), "max-cost", "stop after this many US dollars, the reviewer's included")
+	durationVar(f, &l.Wait, "max-wait", d.Wait, "stop rather than wait longer than this in all")
+	f.IntVar(&l.Reviews, "max-reviews", d.Reviews, "stop after this many refusals by the reviewer")
+	f.IntVar(&l.Stalled, "max-stalled", d.Stalled, "stop after this many rounds in a row with no progress; 0 is off")
+	durationVar(f, &l.RoundTimeout, "round-timeout", d.RoundTimeout, "end a round or a review after this long")
+	durationVar(f, &l.IdleTimeout, "idle-timeout", d.IdleTimeout, "end an agent that is silent this long; for a command, only if given")
+	durationVar(f, &s.CheckTimeout, "check-timeout", verify.DefaultTimeout, "fail a check that takes this long")
+}
+
+// runFlags binds all settings.
+func (s *settings) runFlags(f *pflag.FlagSet) {
+	f.StringVar(&s.Mode, "mode", string(flywheel.ModeRalph), "ralph: a fresh agent each round; goal: one conversation")
+	f.StringArrayVar(&s.Checks, "check", nil, "`CMD` must exit 0 (repeats; default: the project's test command)")
+	f.BoolVar(&s.NoCheck, "no-check", false, "do not detect a test command")
+	f.BoolVar(&s.NoReview, "no-review", false, "accept a claim without a reviewer")
+	s.resumeFlags(f)
+}
+
+func (s *settings) given(flag string) bool { return s.flags.Changed(flag) }
+
+// validate refuses values and pairs of flags that make no sense.
+func (s *settings) validate() error {
+	if mode := flywheel.Mode(s.Mode); mode != flywheel.ModeRalph && mode != flywheel.ModeGoal {
+		return usagef("--mode is ralph or goal, not %q", s.Mode)
+	}
+	for _, pair := range [][2]string{
+		{"agent", "agent-cmd"}, {"reviewer", "reviewer-cmd"},
+		{"no-review", "reviewer"}, {"no-review", "reviewer-cmd"}, {"no-review", "reviewer-model"},
+		{"agent-cmd", "model"}, {"reviewer-cmd", "reviewer-model"},
+	} {
+		if s.isSet(pair[0]) && s.isSet(pair[1]) {
+			return usagef("--%s and --%s exclude each other; give one", pair[0], pair[1])
+		}
+	}
+	for _, rule := range []struct {
+		flag         string
+		value, least int64
+	}{
+		{"max-rounds", int64(s.MaxRounds), 1}, {"max-reviews", int64(s.Limits.Reviews), 1},
+		{"max-time", int64(s.Limits.Time), 1}, {"round-timeout", int64(s.Limits.RoundTimeout), 1},
+		{"check-timeout", int64(s.CheckTimeout), 1},
+		{"max-tokens", s.Limits.Tokens, 0}, {"max-stalled", int64(s.Limits.Stalled), 0},
+	} {
+		if rule.value < rule.least {
+			return usagef("--%s must be %s", rule.flag, [...]string{"0 or more", "above 0"}[rule.least])
+		}
+	}
+	return s.refuseBlanks("check", "agent-cmd", "reviewer-cmd")
+}

@@ -1,0 +1,136 @@
+// Package review holds what every reviewer shares: its prompt, the form of its
+// verdict, and how often it is asked for one.
+package review
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"text/template"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/form"
+	"github.com/flywheel-loop/flywheel/internal/text"
+)
+
+//go:embed review.txt
+var promptText string
+
+var prompt = template.Must(template.New("review").Parse(promptText))
+
+// attempts is the first request for a verdict and three more.
+const attempts = 4
+
+var verdictForm = flywheel.Form{
+	Name:        "report_goal_evaluation",
+	Description: "Give your verdict on whether the objective is met.",
+	Schema: []byte(`{"type":"object","properties":{` +
+		`"achieved":{"type":"boolean"},` +
+		`"summary":{"type":"string"},` +
+		`"remaining_work":{"type":"array","items":{"type":"string"}},` +
+		`"next_instruction":{"type":"string"}},"required":["achieved","summary"]}`),
+}
+
+// A Case is all that a reviewer is told. It has no room for a conversation.
+type Case struct {
+	Objective string
+	Claim     flywheel.Report
+	Results   []flywheel.Result
+	Verdicts  []flywheel.Verdict
+	// Scratch says that the reviewer works in a copy. Diff is against the commit Base.
+	Scratch    bool
+	Base, Diff string
+}
+
+// Findings returns the findings that the gates left to the reviewer.
+func (c Case) Findings() (findings []string) {
+	for _, r := range c.Results {
+		if r.Status == flywheel.Referred {
+			findings = append(findings, r.Findings...)
+		}
+	}
+	return findings
+}
+
+// Prompt returns the reviewer's prompt.
+func (c Case) Prompt() string {
+	var b strings.Builder
+	if err := prompt.Execute(&b, c); err != nil {
+		panic(err) // the template is embedded, and tested
+	}
+	return b.String()
+}
+
+// Ask has a worker judge a case. The task says where and for whom.
+func Ask(ctx context.Context, w flywheel.Worker, task flywheel.Task, c Case) (flywheel.Verdict, error) {
+	o := &sessionKeeper{Observer: task.Observer}
+	task.Role, task.Form, task.Observer = flywheel.RoleReviewer, verdictForm, o
+	var fault error
+	for attempt := range attempts {
+		task.Prompt, task.Session = c.Prompt(), flywheel.Session{}
+		if attempt > 0 {
+			o.Activity(flywheel.Activity{Kind: flywheel.ActivityNotice, Text: fault.Error() + "; asking again"})
+			again := fmt.Sprintf("Your last attempt was not accepted (%s). Give your verdict now.\n", text.Line(fault.Error(), 300))
+			task.Prompt += "\n" + again
+			if s := o.last.Load(); s != nil {
+				task.Prompt, task.Session = again, *s
+			}
+		}
+		answer, err := w.Work(ctx, task)
+		if err == nil {
+			verdict, invalid := parse(answer.Data)
+			if invalid == nil {
+				return verdict, nil
+			}
+			fault = fmt.Errorf("no valid verdict: %w", invalid)
+			continue
+		}
+		_, passing := errors.AsType[*flywheel.RetryError](err)
+		if passing || ctx.Err() != nil || errors.Is(err, flywheel.ErrAuth) || errors.Is(err, flywheel.ErrUnreachable) {
+			return flywheel.Verdict{}, err
+		}
+		fault = err
+		o.last.Store(nil) // start afresh after a failure
+	}
+	return flywheel.Verdict{}, fmt.Errorf("asked %d times: %w", attempts, fault)
+}
+
+type sessionKeeper struct {
+	flywheel.Observer
+	last atomic.Pointer[flywheel.Session]
+}
+
+func (k *sessionKeeper) Session(s flywheel.Session) {
+	k.last.Store(&s)
+	k.Observer.Session(s)
+}
+
+func parse(data []byte) (flywheel.Verdict, error) {
+	var raw struct {
+		Achieved        *bool
+		Summary         string
+		RemainingWork   form.List `json:"remaining_work"`
+		NextInstruction string    `json:"next_instruction"`
+	}
+	if err := form.Decode(data, &raw); err != nil {
+		return flywheel.Verdict{}, err
+	}
+	if raw.Achieved == nil {
+		return flywheel.Verdict{}, errors.New(`it needs "achieved"`)
+	}
+	v := flywheel.Verdict{
+		Achieved: *raw.Achieved, Summary: strings.TrimSpace(raw.Summary),
+		RemainingWork: raw.RemainingWork, NextInstruction: strings.TrimSpace(raw.NextInstruction),
+	}
+	work, instruction := len(v.RemainingWork) > 0, v.NextInstruction != ""
+	switch {
+	case v.Achieved && (work || instruction):
+		return flywheel.Verdict{}, errors.New(`achieved must not have "remaining_work" or "next_instruction"`)
+	case !v.Achieved && (!work || !instruction):
+		return flywheel.Verdict{}, errors.New(`not achieved needs "remaining_work" and "next_instruction"`)
+	}
+	return v, nil
+}

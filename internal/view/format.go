@@ -1,0 +1,99 @@
+// Package view puts runs into words. All that it returns or prints is plain
+// text, with no escape codes.
+package view
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/text"
+)
+
+// A Table is rows of a label and a value.
+type Table [][2]string
+
+// Add appends a row.
+func (t *Table) Add(label, value string) { *t = append(*t, [2]string{label, value}) }
+
+func (t Table) String() string {
+	const indent = "              "
+	var b strings.Builder
+	for _, row := range t {
+		fmt.Fprintf(&b, "  %-11s %s\n", row[0], strings.ReplaceAll(text.Plain(row[1]), "\n", "\n"+indent))
+	}
+	return b.String()
+}
+
+// MarshalJSON gives each label the list of its values.
+func (t Table) MarshalJSON() ([]byte, error) {
+	rows := map[string][]string{}
+	for _, row := range t {
+		rows[row[0]] = append(rows[row[0]], row[1])
+	}
+	return json.Marshal(rows)
+}
+
+// Count returns a number with its noun.
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Exact returns a duration in full, without its empty units: 8h, not 8h0m0s.
+func Exact(d time.Duration) string {
+	s := d.String()
+	if strings.HasSuffix(s, "m0s") {
+		s = strings.TrimSuffix(s, "0s")
+	}
+	if strings.HasSuffix(s, "h0m") {
+		s = strings.TrimSuffix(s, "0m")
+	}
+	return s
+}
+
+// Duration returns a duration about as exactly as a person cares.
+func Duration(d time.Duration) string {
+	switch {
+	case d >= time.Hour:
+		return Exact(d.Round(time.Minute))
+	case d >= 10*time.Second:
+		return Exact(d.Round(time.Second))
+	}
+	return fmt.Sprintf("%.1fs", d.Seconds())
+}
+
+// Tokens returns a count of tokens in short.
+func Tokens(n int64) string {
+	switch {
+	case n >= 1e6:
+		return fmt.Sprintf("%.1fM", float64(n)/1e6)
+	case n >= 1e4:
+		return fmt.Sprintf("%.0fk", float64(n)/1e3)
+	}
+	return fmt.Sprint(n)
+}
+
+// Cost returns a cost, which may be unknown.
+func Cost(u flywheel.Usage) string {
+	switch {
+	case u.CostUSD == nil:
+		return "unknown"
+	case *u.CostUSD > 0 && *u.CostUSD < 0.01:
+		return fmt.Sprintf("$%.4f", *u.CostUSD)
+	}
+	return fmt.Sprintf("$%.2f", *u.CostUSD)
+}
+
+// Clock returns a local time, with its date unless that is today's.
+func Clock(t time.Time) string {
+	t = t.Local()
+	if t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
+		return t.Format(time.TimeOnly)
+	}
+	return t.Format("2006-01-02 15:04")
+}

@@ -1,0 +1,186 @@
+package view
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/goal"
+	"github.com/flywheel-loop/flywheel/internal/text"
+)
+
+// A Printer prints events as lines.
+type Printer struct {
+	Out io.Writer
+	// Full prints the whole transcript. Otherwise it is a line for each thing
+	// that an agent does or says, and a command's first lines of output.
+	Full bool
+
+	usesTools bool // so its output is that of tools
+	shown     int  // lines of output in this round
+}
+
+const (
+	width       = 160
+	outputLines = 20
+)
+
+// Event prints one event, if it has anything to say.
+func (p *Printer) Event(e flywheel.Event) error {
+	var b strings.Builder
+	stamp := e.Time.Local().Format(time.TimeOnly)
+	for _, line := range p.Lines(e) {
+		fmt.Fprintf(&b, "%s %s\n", stamp, line)
+	}
+	if b.Len() == 0 {
+		return nil
+	}
+	_, err := io.WriteString(p.Out, b.String())
+	return err
+}
+
+// Lines returns what there is to say of an event.
+func (p *Printer) Lines(e flywheel.Event) []string {
+	switch e.Type {
+	case flywheel.EventGoal:
+		return p.change(*e.Change)
+	case flywheel.EventNote:
+		return p.block("Note: ", e.Message)
+	case flywheel.EventNotice:
+		return p.block("  ! ", e.Message)
+	case flywheel.EventBaseline, flywheel.EventSurveyed:
+		return p.results("Before the work: ", e.Results)
+	case flywheel.EventRoundStarted:
+		p.usesTools, p.shown = false, 0
+		return []string{fmt.Sprintf("Round %d", e.Round)}
+	case flywheel.EventRoundRetried:
+		return []string{fmt.Sprintf("Round %d, again", e.Round)}
+	case flywheel.EventActivity:
+		return p.activity(e.Role, *e.Activity)
+	case flywheel.EventWorked:
+		return p.worked(e)
+	case flywheel.EventChecked, flywheel.EventReviewed:
+		return p.results("  ", e.Results)
+	case flywheel.EventReviewStarted:
+		p.usesTools, p.shown = false, 0
+		return []string{"  the reviewer looks at the claim"}
+	case flywheel.EventRoundEnded:
+		switch e.Outcome {
+		case flywheel.OutcomeAccepted, flywheel.OutcomeRefused:
+			return []string{"  claim " + string(e.Outcome)}
+		case flywheel.OutcomeVoid:
+			return p.block("  claim void: ", e.Message)
+		}
+	case flywheel.EventWaiting:
+		if !e.Until.IsZero() {
+			return p.block(fmt.Sprintf("Waiting %s, until %s: ", Duration(e.Until.Sub(e.Time)), Clock(e.Until)), e.Message)
+		}
+	}
+	return nil
+}
+
+// block is a text behind a prefix: whole in a full log, and else one line.
+func (p *Printer) block(prefix, s string) []string {
+	if !p.Full {
+		return []string{prefix + text.Line(s, width)}
+	}
+	lines := strings.Split(strings.TrimRight(text.Plain(s), "\n"), "\n")
+	for i := range lines {
+		lines[i] = prefix + lines[i]
+		if !strings.HasSuffix(prefix, "| ") {
+			prefix = strings.Repeat(" ", min(len(prefix), 6))
+		}
+	}
+	return lines
+}
+
+func (p *Printer) change(c goal.Change) []string {
+	switch {
+	case c.Action == goal.Create && p.Full:
+		return p.block("Objective: ", c.Objective)
+	case c.Action == goal.Edit && c.Objective != "":
+		return p.block("New objective: ", c.Objective)
+	case c.Action == goal.Edit:
+		return []string{fmt.Sprintf("New round cap: %d", c.MaxRounds)}
+	case c.Action == goal.Resume:
+		return []string{"Resumed"}
+	case c.Action == goal.Clear:
+		return []string{"Cleared"}
+	case c.Action == goal.Pause && c.Reason == nil:
+		return []string{"Pause requested"}
+	case c.Reason != nil && p.Full:
+		return p.block(fmt.Sprintf("Stopped (%s): ", c.Reason.Code), c.Reason.Message)
+	}
+	return nil
+}
+
+func (p *Printer) activity(role flywheel.Role, a flywheel.Activity) []string {
+	indent := "  "
+	if role == flywheel.RoleReviewer {
+		indent = "    "
+	}
+	switch a.Kind {
+	case flywheel.ActivityNotice:
+		return p.block(indent+"! ", a.Text)
+	case flywheel.ActivityTool:
+		p.usesTools = true
+		return p.block(indent+"> ", a.Text)
+	case flywheel.ActivityText:
+		return p.block(indent+"- ", a.Text)
+	}
+	if p.Full {
+		return p.block(indent+"| ", a.Text)
+	}
+	var lines []string
+	for line := range strings.Lines(a.Text) {
+		if role == "" || p.usesTools || p.shown > outputLines {
+			break
+		}
+		if p.shown++; p.shown > outputLines {
+			line = "(the rest is in 'flywheel log')"
+		}
+		lines = append(lines, p.block(indent+"| ", line)...)
+	}
+	return lines
+}
+
+func (p *Printer) worked(e flywheel.Event) []string {
+	files := " (" + Count(e.FileCount, "file") + " changed): "
+	r := e.Report
+	if r == nil {
+		return p.block("  "+string(e.Outcome)+files, e.Message)
+	}
+	verb := "reports " + string(r.Status)
+	if r.Status == flywheel.Complete {
+		verb = "claims complete"
+	}
+	lines := p.block("  "+verb+files, r.Summary)
+	if r.Blocker != "" {
+		lines = append(lines, p.block("    blocker: ", r.Blocker)...)
+	}
+	if p.Full {
+		lines = append(lines, p.each("    evidence: ", r.Evidence)...)
+		lines = append(lines, p.each("    next: ", r.NextSteps)...)
+	}
+	return lines
+}
+
+func (p *Printer) each(prefix string, items []string) (lines []string) {
+	for _, item := range items {
+		lines = append(lines, p.block(prefix, item)...)
+	}
+	return lines
+}
+
+func (p *Printer) results(prefix string, results []flywheel.Result) (lines []string) {
+	for _, r := range results {
+		lines = append(lines, p.block(fmt.Sprintf("%s%s %s: ", prefix, r.Gate, r.Status), r.Summary)...)
+		lines = append(lines, p.each("    finding: ", r.Findings)...)
+		if r.Verdict != nil {
+			lines = append(lines, p.each("    remaining: ", r.Verdict.RemainingWork)...)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,111 @@
+package view
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/goal"
+	"github.com/flywheel-loop/flywheel/internal/text"
+	"github.com/flywheel-loop/flywheel/store"
+)
+
+// Status says where a run stands, why, what it has spent, and what comes next.
+func Status(s flywheel.State, workspace string) string {
+	g := s.Goal
+	t := Table{{"objective", text.Line(g.Objective, 200)}, {"workspace", workspace}}
+	if !s.WaitUntil.IsZero() {
+		t.Add("waiting", "until "+Clock(s.WaitUntil))
+	}
+	if s.Report != nil {
+		t.Add("last report", text.Line(s.Report.Summary, 400))
+	}
+	for _, r := range s.Results {
+		if r.Status != flywheel.Passed || g.State != goal.Completed {
+			t.Add(string(r.Status), r.Gate+": "+r.Summary)
+		}
+	}
+	for _, finding := range s.Summary().Findings {
+		t.Add("accepted", finding)
+	}
+	t.Add("spent", Spent(s))
+	switch {
+	case g.State == goal.Completed:
+		t.Add("see it", "flywheel diff "+g.ID)
+	case g.Reason != nil && !g.Cleared:
+		t.Add("carry on", CarryOn(s, g.Reason.Code))
+	}
+	return fmt.Sprintf("Run %s is %s\n%s", g.ID, Headline(s.Summary()), t)
+}
+
+// Headline is a run's state with its reason, or with what verified it.
+func Headline(s flywheel.Summary) string {
+	switch {
+	case s.Cleared:
+		return "cleared"
+	case s.Reason != nil:
+		return fmt.Sprintf("%s (%s): %s", s.State, s.Reason.Code, text.Line(s.Reason.Message, 1000))
+	case s.State != goal.Completed:
+		return fmt.Sprintf("%s, round %d of %d", s.State, s.Rounds, s.MaxRounds)
+	case len(s.VerifiedBy) == 0:
+		return "completed, self-reported: no gate verified it"
+	}
+	return "completed, verified by " + strings.Join(s.VerifiedBy, ", ")
+}
+
+// Spent is what a run has used.
+func Spent(s flywheel.State) string {
+	parts := []string{fmt.Sprintf("%d of %s", s.Goal.Rounds, Count(s.Goal.MaxRounds, "round")), Duration(s.Worked) + " working"}
+	if s.Waited > 0 {
+		parts = append(parts, Duration(s.Waited)+" waiting")
+	}
+	u := s.Usage()
+	if u.Tokens() > 0 {
+		parts = append(parts, fmt.Sprintf("%s tokens in, %s out", Tokens(u.InputTokens), Tokens(u.OutputTokens)))
+	}
+	return strings.Join(append(parts, "cost "+Cost(u)), ", ")
+}
+
+// CarryOn returns the command that resumes a run, raising each limit that is in
+// the way to twice what is used.
+func CarryOn(s flywheel.State, why goal.Code) string {
+	command, l, u := "flywheel resume "+s.Goal.ID, s.Limits, s.Usage()
+	raise := func(code goal.Code, reached bool, flag string, value any) {
+		if reached || why == code {
+			command += fmt.Sprintf(" --%s %v", flag, value)
+		}
+	}
+	twice := func(limit, used time.Duration) string {
+		return Exact(2 * max(limit, used.Truncate(time.Second)+time.Second/2).Round(time.Second/2))
+	}
+	cost := 0.0
+	if u.CostUSD != nil {
+		cost = *u.CostUSD
+	}
+	raise(goal.RoundLimit, s.Goal.Rounds >= s.Goal.MaxRounds, "max-rounds", 2*s.Goal.MaxRounds)
+	raise(goal.TimeLimit, s.Worked >= l.Time, "max-time", twice(l.Time, s.Worked))
+	raise(goal.TokenLimit, l.Tokens > 0 && u.Tokens() >= l.Tokens, "max-tokens", 2*max(l.Tokens, u.Tokens()))
+	raise(goal.CostLimit, l.Cost > 0 && cost >= l.Cost, "max-cost", math.Ceil(200*max(l.Cost, cost))/100)
+	raise(goal.ReviewLimit, s.Refusals >= l.Reviews, "max-reviews", 2*max(l.Reviews, s.Refusals))
+	raise(goal.WaitLimit, false, "max-wait", Exact(l.Wait+flywheel.DefaultLimits().Wait))
+	return command
+}
+
+// List prints a line for each run.
+func List(out io.Writer, list []store.Status) error {
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "RUN\tSTATE\tROUNDS\tCOST\tUPDATED\tWORKSPACE\tOBJECTIVE")
+	for _, s := range list {
+		state := string(s.State)
+		if s.Reason != nil {
+			state += " (" + string(s.Reason.Code) + ")"
+		}
+		fmt.Fprintf(w, "%s\t%s\t%d/%d\t%s\t%s\t%s\t%s\n", s.ID, state, s.Rounds, s.MaxRounds,
+			Cost(s.Usage), Clock(s.Updated), text.Line(s.Workspace, 200), text.Line(s.Objective, 50))
+	}
+	return w.Flush()
+}

@@ -1,0 +1,193 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/mirror"
+)
+
+// ErrNotFound is wrapped by the error for a name that picks no one run.
+var ErrNotFound = errors.New("no such run")
+
+// A Place is where a run works.
+type Place struct {
+	// Dir is the workspace, absolute and with links resolved.
+	Dir string
+	// Root is the top of its work tree. Only one run is live in each.
+	Root string
+}
+
+// Status is a run as a list shows it.
+type Status struct {
+	flywheel.Summary
+	Workspace string    `json:"workspace"`
+	Created   time.Time `json:"created"`
+	Updated   time.Time `json:"updated"`
+}
+
+// NewID returns an id for a run.
+func NewID() string {
+	var random [4]byte
+	rand.Read(random[:])
+	return hex.EncodeToString(random[:])
+}
+
+// Folder returns the folder for a run's private files, which need not exist.
+func (s *Store) Folder(id string) string { return filepath.Join(s.dir, "runs", id) }
+
+// Create records a new run and acquires it. The settings are the caller's own,
+// and are kept as JSON for [Run.Settings].
+func (s *Store) Create(ctx context.Context, spec flywheel.Spec, place Place, settings any) (*Run, error) {
+	if spec.ID == "" {
+		spec.ID = NewID()
+	}
+	if spec.ID != filepath.Base(spec.ID) || strings.HasPrefix(spec.ID, ".") {
+		return nil, fmt.Errorf("a run's id must be fit to name a folder, and %q is not", spec.ID)
+	}
+	// Tried in memory first, so that a bad spec leaves nothing behind.
+	if _, err := flywheel.Create(ctx, flywheel.NewJournal(), spec); err != nil {
+		return nil, err
+	}
+	r := &Run{store: s, id: spec.ID, place: place, created: time.Now().UTC()}
+	var err error
+	if r.settings, err = s.secrets.Marshal(settings); err != nil {
+		return nil, err
+	}
+	if err := r.lock(ctx); err != nil {
+		return nil, err
+	}
+	if _, err := flywheel.Create(ctx, r, spec); err != nil {
+		r.Release()
+		return nil, err
+	}
+	r.beat()
+	return r, nil
+}
+
+const selectRun = "SELECT key, id, dir, root, created, settings FROM runs "
+
+func (s *Store) find(ctx context.Context, where string, args ...any) (runs []*Run, err error) {
+	rows, err := s.db.QueryContext(ctx, selectRun+where, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		r := &Run{store: s}
+		var created int64
+		if err := rows.Scan(&r.key, &r.id, &r.place.Dir, &r.place.Root, &created, &r.settings); err != nil {
+			return nil, err
+		}
+		r.created = time.Unix(0, created).UTC()
+		runs = append(runs, r)
+	}
+	return runs, rows.Err()
+}
+
+// Get returns the run with this id, or the only one whose id starts so.
+func (s *Store) Get(ctx context.Context, prefix string) (*Run, error) {
+	runs, err := s.find(ctx, "WHERE id >= ?1 AND id < ?1 || char(1114111) ORDER BY id LIMIT 2", prefix)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(runs) == 0 || prefix == "":
+		return nil, fmt.Errorf("%w: %q", ErrNotFound, prefix)
+	case len(runs) > 1 && runs[0].id != prefix:
+		return nil, fmt.Errorf("%w: %q fits both %s and %s; give more of the id", ErrNotFound, prefix, runs[0].id, runs[1].id)
+	}
+	return runs[0], nil
+}
+
+// Latest returns the newest run that was started in dir, or failing that, in
+// the nearest folder above it.
+func (s *Store) Latest(ctx context.Context, dir string) (*Run, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	for at := mirror.Resolve(dir); ; at = filepath.Dir(at) {
+		for _, column := range []string{"dir", "root"} {
+			runs, err := s.find(ctx, "WHERE "+column+" = ? ORDER BY key DESC LIMIT 1", at)
+			if err != nil {
+				return nil, err
+			}
+			if len(runs) > 0 {
+				return runs[0], nil
+			}
+		}
+		// A repository does not belong to a run in some folder above it.
+		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil || at == filepath.Dir(at) {
+			return nil, fmt.Errorf("%w in %s", ErrNotFound, dir)
+		}
+	}
+}
+
+// List returns all runs, newest first.
+func (s *Store) List(ctx context.Context) ([]Status, error) {
+	list, err := s.summaries(ctx)
+	for i, cached := range list {
+		// The cache cannot know that a driver has died.
+		if !cached.Running() || (&Run{store: s, id: cached.ID}).Live() {
+			continue
+		}
+		r, err := s.Get(ctx, cached.ID)
+		if err != nil {
+			continue // removed meanwhile
+		}
+		state, err := r.State(ctx)
+		if err != nil {
+			return nil, err
+		}
+		list[i] = r.Status(state)
+	}
+	return list, err
+}
+
+func (s *Store) summaries(ctx context.Context) ([]Status, error) {
+	rows, err := s.db.QueryContext(ctx,
+		"SELECT dir, created, updated, objective, data FROM runs JOIN summaries ON run = key ORDER BY key DESC")
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	list := []Status{}
+	for rows.Next() {
+		var st Status
+		var created, updated int64
+		var objective string
+		var data []byte
+		if err := rows.Scan(&st.Workspace, &created, &updated, &objective, &data); err != nil {
+			return nil, err
+		}
+		if err := json.Unmarshal(data, &st.Summary); err != nil {
+			return nil, err
+		}
+		st.Objective, st.Created, st.Updated = objective, time.Unix(0, created).UTC(), time.Unix(0, updated).UTC()
+		list = append(list, st)
+	}
+	return list, rows.Err()
+}
+
+// Remove deletes an acquired run, with its events and its folder, and releases it.
+func (r *Run) Remove(ctx context.Context) error {
+	defer r.Release()
+	err := r.store.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, "DELETE FROM runs WHERE key = ?", r.key)
+		return r.store.unwritable(err)
+	})
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(r.store.Folder(r.id))
+}

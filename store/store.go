@@ -1,0 +1,186 @@
+// Package store keeps runs in a SQLite file that any number of processes can
+// share. Each [Run] is a [flywheel.Journal].
+//
+// The values of keys in the environment, such as ANTHROPIC_API_KEY, are replaced
+// in all that is stored.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	_ "modernc.org/sqlite" // the driver
+
+	"github.com/flywheel-loop/flywheel/internal/secret"
+)
+
+// migrations[i] takes the schema from version i to i+1. Never edit one that has
+// been released: append.
+var migrations = []string{`
+CREATE TABLE runs (
+	key       INTEGER PRIMARY KEY,
+	id        TEXT NOT NULL UNIQUE,
+	dir       TEXT NOT NULL,
+	root      TEXT NOT NULL,
+	created   INTEGER NOT NULL,
+	settings  TEXT NOT NULL,
+	objective TEXT NOT NULL
+) STRICT;
+CREATE INDEX runs_by_dir ON runs (dir);
+CREATE INDEX runs_by_root ON runs (root);
+
+-- A cache of each run's fold, apart from the wide row above, for listing.
+CREATE TABLE summaries (
+	run     INTEGER PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+	updated INTEGER NOT NULL,
+	data    TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE events (
+	run   INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+	seq   INTEGER NOT NULL,
+	round INTEGER NOT NULL,
+	type  TEXT NOT NULL,
+	data  TEXT NOT NULL
+) STRICT;
+CREATE UNIQUE INDEX events_in_order ON events (run, seq);
+CREATE INDEX events_by_round ON events (run, round, seq);
+`}
+
+// ErrNewer is wrapped by the error for a store that a later version wrote.
+var ErrNewer = errors.New("the store is from a newer version of Flywheel")
+
+// A Store is a folder of runs. It is safe for concurrent use.
+type Store struct {
+	dir     string
+	db      *sql.DB
+	secrets secret.Redactor
+}
+
+// DefaultDir returns $FLYWHEEL_HOME, or else flywheel in the XDG state folder.
+func DefaultDir() (string, error) {
+	if dir := os.Getenv("FLYWHEEL_HOME"); dir != "" {
+		return filepath.Abs(dir)
+	}
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "flywheel"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", fmt.Errorf("%w; set FLYWHEEL_HOME to a folder for Flywheel's state", err)
+	}
+	return filepath.Join(home, ".local", "state", "flywheel"), nil
+}
+
+// Open opens the store in dir, and creates it if there is none. It starts no work.
+func Open(ctx context.Context, dir string) (*Store, error) {
+	s, err := open(ctx, dir)
+	if err != nil {
+		return nil, fmt.Errorf("open the store in %s: %w", dir, err)
+	}
+	return s, nil
+}
+
+func open(ctx context.Context, dir string) (*Store, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	source := url.URL{Scheme: "file", Path: filepath.Join(dir, "flywheel.db"), RawQuery: url.Values{
+		"_txlock": {"immediate"},
+		"_pragma": {"busy_timeout(60000)", "synchronous(FULL)", "foreign_keys(1)"},
+	}.Encode()}
+	db, err := sql.Open("sqlite", source.String())
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{dir: dir, db: db, secrets: secret.FromEnv()}
+	if err := s.migrate(ctx); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
+}
+
+// Close closes the store. Release its runs first.
+func (s *Store) Close() error { return s.db.Close() }
+
+func (s *Store) version(ctx context.Context) (version int, err error) {
+	if err := s.db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+		return 0, err
+	}
+	if version > len(migrations) {
+		return 0, fmt.Errorf("%w (schema %d, and this one knows %d); upgrade Flywheel", ErrNewer, version, len(migrations))
+	}
+	return version, nil
+}
+
+func (s *Store) migrate(ctx context.Context) error {
+	if version, err := s.version(ctx); err != nil || version == len(migrations) {
+		return err
+	}
+	// SQLite does not wait for its lock when it changes the journal mode.
+	lock := flock.New(filepath.Join(s.dir, "migrate.lock"))
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+		return err
+	}
+	defer lock.Close()
+	version, err := s.version(ctx)
+	if err != nil {
+		return err
+	}
+	if version == 0 {
+		if err := errors.Join(os.Chmod(s.dir, 0o700), s.useWAL(ctx)); err != nil {
+			return err
+		}
+	}
+	return s.write(ctx, func(tx *sql.Tx) error {
+		for _, migration := range migrations[version:] {
+			if _, err := tx.ExecContext(ctx, migration); err != nil {
+				return err
+			}
+		}
+		_, err := tx.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version = %d", len(migrations)))
+		return err
+	})
+}
+
+// useWAL tries for a while, since another process may be reading the version.
+func (s *Store) useWAL(ctx context.Context) (err error) {
+	for range 100 {
+		if _, err = s.db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err == nil {
+			break
+		}
+		time.Sleep(lockRetry)
+	}
+	return err
+}
+
+// write runs change in a transaction that has the store to itself.
+func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return s.unwritable(err)
+	}
+	defer tx.Rollback() //nolint:errcheck // it has nothing to undo after a commit
+	if err := change(tx); err != nil {
+		return err
+	}
+	return s.unwritable(tx.Commit())
+}
+
+func (s *Store) unwritable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("write to the store in %s: %w", s.dir, err)
+}

@@ -1,0 +1,3 @@
+// Package verify holds the gates that a claim must pass. Each is a
+// [flywheel.Verifier].
+package verify

@@ -1,0 +1,78 @@
+package verify
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/text"
+)
+
+const (
+	maxExcerpt = 4 << 10
+	maxLine    = 300
+)
+
+var (
+	failure = regexp.MustCompile(`(?i)\b(fail(s|ed|ures?|ing)?|errors?|panic(ked)?|fatal|not ok|traceback)\b|\w(Error|Exception)\b|[✗✖×●]|^\S+:\d+:\d+: `)
+	success = regexp.MustCompile(`^\s*(ok\b|--- PASS|=== RUN|PASS\b|[✓✔])|\bPASSED\b|\.\.\. ok$`)
+	// noise is what differs between two runs that fail alike.
+	noise = regexp.MustCompile(`\d+\.\d+\s?[mµn]?s?|\d+\s?[mµn]?s\b|0x[0-9a-f]+|:\d+|\d{4,}|\d+ passed|/tmp/\S+`)
+)
+
+func isFailure(line string) bool { return failure.MatchString(line) && !success.MatchString(line) }
+
+// telling returns the part of a failing command's output that says what is
+// wrong: the first failures with the lines round them, and the end.
+func telling(output string) string {
+	output = strings.TrimSpace(output)
+	if len(output) <= maxExcerpt {
+		return output
+	}
+	const before, after, ending = 2, 6, 12
+	lines := strings.Split(output, "\n")
+	keep := make([]bool, len(lines))
+	room := maxExcerpt
+	take := func(i, floor int) {
+		if i >= 0 && i < len(lines) && !keep[i] && room-min(len(lines[i]), maxLine) > floor {
+			keep[i] = true
+			room -= min(len(lines[i]), maxLine) + 1
+		}
+	}
+	for i := range ending {
+		take(len(lines)-1-i, maxExcerpt*2/3)
+	}
+	for i, line := range lines {
+		if room > maxLine && isFailure(line) {
+			for j := i - before; j <= i+after; j++ {
+				take(j, 0)
+			}
+		}
+	}
+	var kept []string
+	for i, line := range lines {
+		switch {
+		case keep[i]:
+			kept = append(kept, strings.ReplaceAll(text.Clip(line, maxLine), "\n", " "))
+		case i == 0 || keep[i-1]:
+			kept = append(kept, "[...]")
+		}
+	}
+	return strings.Join(kept, "\n")
+}
+
+// fingerprint stands for the failures of a run, whatever their order and timing.
+func fingerprint(r run) string {
+	lines := strings.Split(r.output, "\n")
+	if slices.ContainsFunc(lines, isFailure) {
+		lines = slices.DeleteFunc(lines, func(line string) bool { return !isFailure(line) })
+	}
+	for i, line := range lines {
+		lines[i] = noise.ReplaceAllString(line, "")
+	}
+	slices.Sort(lines)
+	sum := sha256.Sum256([]byte(r.fault.Error() + strings.Join(slices.Compact(lines), "\n")))
+	return hex.EncodeToString(sum[:8])
+}

@@ -1,0 +1,57 @@
+package verify
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/review"
+	"github.com/flywheel-loop/flywheel/internal/text"
+	"github.com/flywheel-loop/flywheel/workspace"
+)
+
+// maxDiff bounds the diff in the reviewer's prompt.
+const maxDiff = 64 << 10
+
+// Reviewer has a fresh agent judge a claim in a scratch copy of the workspace.
+// It is for [flywheel.Loop.Reviewer]. The agent never sees the worker's
+// conversation, and the worker sees only the verdict.
+type Reviewer struct {
+	Worker    flywheel.Worker
+	Workspace *workspace.Git
+}
+
+// Rule implements [flywheel.Verifier].
+func (Reviewer) Rule() string { return "an independent reviewer finds that the objective is met" }
+
+// Verify implements [flywheel.Verifier].
+func (r Reviewer) Verify(ctx context.Context, in flywheel.Inspection) ([]flywheel.Result, error) {
+	if in.Claim == nil {
+		return nil, nil
+	}
+	if r.Worker == nil || r.Workspace == nil {
+		return nil, errors.New("a Reviewer needs a Worker and a Workspace")
+	}
+	diff := text.NewBuffer(maxDiff)
+	if err := r.Workspace.Diff(ctx, diff, in.Base, in.Checkpoint); err != nil {
+		return nil, err
+	}
+	dir, err := r.Workspace.Scratch(ctx, in.Checkpoint, in.Observer)
+	if err != nil {
+		return nil, err
+	}
+	task := flywheel.Task{Run: in.Run, Round: in.Round, Dir: dir, MaxCost: in.MaxCost, Observer: in.Observer}
+	verdict, err := review.Ask(ctx, r.Worker, task, review.Case{
+		Objective: strings.TrimSpace(in.Objective), Claim: *in.Claim, Results: in.Results, Verdicts: in.Verdicts,
+		Scratch: true, Base: in.Base.Commit, Diff: strings.TrimSuffix(diff.String(), "\n"),
+	})
+	if err != nil {
+		return nil, err
+	}
+	result := flywheel.Result{Gate: "reviewer", Status: flywheel.Failed, Summary: text.Line(verdict.Summary, 300), Verdict: &verdict}
+	if verdict.Achieved {
+		result.Status = flywheel.Passed
+	}
+	return []flywheel.Result{result}, nil
+}

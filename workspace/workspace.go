@@ -1,0 +1,83 @@
+// Package workspace keeps a folder's checkpoints in git.
+//
+// Checkpoints are commits under refs/flywheel/, made with a private index and
+// without hooks or signing, so the user's index, branch, stash and uncommitted
+// work stay as they are. A folder that is not a repository gets a private one.
+// A path that was ignored at the first checkpoint is never captured or deleted.
+package workspace
+
+import (
+	"context"
+	"io"
+	"path/filepath"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/git"
+)
+
+// Git is a [flywheel.Workspace]. It needs the git program.
+type Git struct{ repo *git.Repo }
+
+// Open returns the workspace in dir. The state folder, which must lie outside
+// it, is for one run's private files; open it again with the same one to resume.
+func Open(ctx context.Context, dir, state string) (*Git, error) {
+	repo, err := git.Open(ctx, dir, state)
+	if err != nil {
+		return nil, err
+	}
+	return &Git{repo}, nil
+}
+
+// Dir returns the workspace's folder, absolute and with links resolved.
+func (g *Git) Dir() string { return g.repo.Dir() }
+
+// Root returns the top of the work tree, all of which a checkpoint covers.
+func (g *Git) Root() string { return g.repo.Root() }
+
+// Checkpoint implements [flywheel.Workspace].
+func (g *Git) Checkpoint(ctx context.Context, name string) (flywheel.Checkpoint, error) {
+	s, err := g.repo.Snapshot(ctx, name)
+	return flywheel.Checkpoint(s), err
+}
+
+// Changes implements [flywheel.Workspace].
+func (g *Git) Changes(ctx context.Context, from, to flywheel.Checkpoint) ([]flywheel.FileChange, error) {
+	changes, err := g.repo.Changes(ctx, from.Commit, to.Commit)
+	if err != nil {
+		return nil, err
+	}
+	files := make([]flywheel.FileChange, len(changes))
+	for i, c := range changes {
+		path, err := filepath.Rel(g.Dir(), filepath.Join(g.Root(), c.Path))
+		if err != nil {
+			return nil, err
+		}
+		files[i] = flywheel.FileChange{Path: path, Kind: string(c.Kind)}
+	}
+	return files, nil
+}
+
+// Diff writes the patch between two checkpoints.
+func (g *Git) Diff(ctx context.Context, w io.Writer, from, to flywheel.Checkpoint) error {
+	return g.repo.Diff(ctx, w, from.Commit, to.Commit, false)
+}
+
+// Scratch returns a private copy of a checkpoint, with the workspace's ignored
+// files, in which anything may be changed. There is one copy, and each call
+// resets it. The observer is told if the ignored files had to be left out.
+func (g *Git) Scratch(ctx context.Context, c flywheel.Checkpoint, o flywheel.Observer) (dir string, err error) {
+	s, err := g.repo.Scratch(ctx, c.Commit)
+	if s.LeftOut {
+		o.Activity(flywheel.Activity{
+			Kind: flywheel.ActivityNotice,
+			Text: "the ignored files are over 2 GiB and are left out of the scratch copy",
+		})
+	}
+	return s.Dir, err
+}
+
+// Close removes the scratch copy. The checkpoints stay.
+func (g *Git) Close() error { return g.repo.RemoveScratch() }
+
+// Forget deletes the checkpoints of a run.
+func (g *Git) Forget(ctx context.Context, run string) error { return g.repo.Forget(ctx, run) }
