@@ -25,12 +25,15 @@ func (s State) Apply(events []Event) (State, error) {
 	return next, nil
 }
 
+// signsOfWork come from a step that went on after a pause. Its time counts.
+var signsOfWork = []EventType{EventUsage, EventSession, EventWorked, EventChecked, EventReviewed}
+
 func (s *State) apply(e Event) (err error) {
 	// Activity changes nothing, so that a journal can load a run without it.
 	if e.Type == EventActivity {
 		return nil
 	}
-	s.advance(e.Time, s.Goal.Running() || e.Type == EventUsage || e.Type == EventWorked || e.Type == EventChecked)
+	s.advance(e.Time, s.Goal.Running() || slices.Contains(signsOfWork, e.Type))
 	switch e.Type {
 	case EventGoal:
 		return s.changeGoal(e)
@@ -108,6 +111,7 @@ func (s *State) changeGoal(e Event) (err error) {
 	}
 	if s.Goal.Objective != before.Objective {
 		s.Verdicts, s.judged, s.streak = nil, nil, streak{}
+		s.Results = slices.DeleteFunc(slices.Clone(s.Results), func(r Result) bool { return r.Verdict != nil })
 		s.round.void = "the objective was edited after the round began"
 	}
 	switch e.Change.Action {

@@ -101,7 +101,7 @@ func (st *step) review() error {
 	case !st.waitOut(err):
 		st.block(because(goal.ReviewerFailed, "the reviewer failed: %s", describe(err)))
 	}
-	return nil
+	return nil //nolint:nilerr // a reviewer that fails stops the run, and is no failure of the loop
 }
 
 func (st *step) block(why *goal.Reason) {

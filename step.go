@@ -49,7 +49,7 @@ func (st *step) watch() {
 			return
 		case <-tick.C:
 			s := st.record()
-			if s.halted || st.act == wait && !s.Goal.Running() {
+			if s.halted || st.act == wait && s.WaitUntil.IsZero() {
 				st.cancel(errHalted)
 			}
 		}
