@@ -25,7 +25,7 @@ import (
 // been released: append.
 var migrations = []string{`
 CREATE TABLE runs (
-	key       INTEGER PRIMARY KEY,
+	key       INTEGER PRIMARY KEY AUTOINCREMENT, -- a handle on a removed run must not reach a new one
 	id        TEXT NOT NULL UNIQUE,
 	dir       TEXT NOT NULL,
 	root      TEXT NOT NULL,

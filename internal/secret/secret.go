@@ -30,6 +30,9 @@ func FromEnv() Redactor {
 		if len(value) < minLength || !slices.ContainsFunc(suffixes, func(s string) bool { return strings.HasSuffix(name, s) }) {
 			continue
 		}
+		if strings.Trim(value, "0123456789") == "" {
+			continue // a stand-in too, and striking it out would break the numbers in JSON
+		}
 		reference := []byte("${" + name + "}")
 		r = append(r, replacement{[]byte(value), reference})
 		if quoted := encode(value); len(quoted) != len(value)+2 {
