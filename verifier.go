@@ -51,7 +51,7 @@ type Result struct {
 	Detail  string `json:"detail,omitempty"`
 	// Findings are the points that only a reviewer can settle.
 	Findings []string `json:"findings,omitempty"`
-	// Fingerprint is equal for two runs of a check that failed alike.
+	// Fingerprint lets the gate compare these failures with those of a later run.
 	Fingerprint string   `json:"fingerprint,omitempty"`
 	Verdict     *Verdict `json:"verdict,omitempty"`
 }

@@ -47,7 +47,7 @@ func (c Check) Verify(ctx context.Context, in flywheel.Inspection) ([]flywheel.R
 			Text: r.name() + " already fails. If the same failures remain at a claim, only a reviewer can accept them",
 		})
 	}
-	if c.Detected && in.Claim != nil && !in.Implied && find(in.Baseline, result).Fingerprint == result.Fingerprint {
+	if c.Detected && in.Claim != nil && !in.Implied && nothingNew(result.Fingerprint, find(in.Baseline, result).Fingerprint) {
 		result.Status = flywheel.Referred
 		result.Findings = []string{r.name() + " still fails as it did before the run, with no new failures"}
 	}

@@ -11,13 +11,15 @@ import (
 )
 
 const (
-	maxExcerpt = 4 << 10
-	maxLine    = 300
+	maxExcerpt  = 4 << 10
+	maxLine     = 300
+	maxFailures = 200
 )
 
 var (
 	failure = regexp.MustCompile(`(?i)\b(fail(s|ed|ures?|ing)?|errors?|panic(ked)?|fatal|not ok|traceback)\b|\w(Error|Exception)\b|[✗✖×●]|^\S+:\d+:\d+: `)
 	success = regexp.MustCompile(`^\s*(ok\b|--- PASS|=== RUN|PASS\b|[✓✔])|\bPASSED\b|\.\.\. ok$`)
+	tally   = regexp.MustCompile(`(?i)\b\d+ (fail(ed|ing|ures?)|errors?)\b|\b(fail(ed|ures)?|errors)[:= ]+\d+(,|\)|$)`)
 	// noise is what differs between two runs that fail alike.
 	noise = regexp.MustCompile(`\d+\.\d+\s?[mµn]?s?|\d+\s?[mµn]?s\b|0x[0-9a-f]+|:\d+|\d{4,}|\d+ passed|/tmp/\S+`)
 )
@@ -63,16 +65,35 @@ func telling(output string) string {
 	return strings.Join(kept, "\n")
 }
 
-// fingerprint stands for the failures of a run, whatever their order and timing.
+// fingerprint stands for the failures of a run, whatever their order and timing:
+// a word for each, or one for all if they are very many.
 func fingerprint(r run) string {
 	lines := strings.Split(r.output, "\n")
-	if slices.ContainsFunc(lines, isFailure) {
-		lines = slices.DeleteFunc(lines, func(line string) bool { return !isFailure(line) })
+	// Go by the most exact kind of line that there is. A tally changes when a
+	// failure is mended.
+	for _, exact := range []func(string) bool{isFailure, func(line string) bool { return !tally.MatchString(line) }} {
+		if slices.ContainsFunc(lines, exact) {
+			lines = slices.DeleteFunc(lines, func(line string) bool { return !exact(line) })
+		}
 	}
-	for i, line := range lines {
-		lines[i] = noise.ReplaceAllString(line, "")
+	words := []string{digest(r.fault.Error())}
+	for _, line := range lines {
+		words = append(words, digest(noise.ReplaceAllString(line, "")))
 	}
-	slices.Sort(lines)
-	sum := sha256.Sum256([]byte(r.fault.Error() + strings.Join(slices.Compact(lines), "\n")))
-	return hex.EncodeToString(sum[:8])
+	slices.Sort(words)
+	if words = slices.Compact(words); len(words) > maxFailures {
+		return digest(strings.Join(words, " "))
+	}
+	return strings.Join(words, " ")
+}
+
+func digest(s string) string {
+	sum := sha256.Sum256([]byte(s))
+	return hex.EncodeToString(sum[:6])
+}
+
+// nothingNew reports whether all failures of one fingerprint are in an earlier one.
+func nothingNew(now, before string) bool {
+	known := strings.Fields(before)
+	return !slices.ContainsFunc(strings.Fields(now), func(word string) bool { return !slices.Contains(known, word) })
 }
