@@ -1,0 +1,57 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/golden"
+)
+
+func TestPrompt(t *testing.T) {
+	golden.Check(t, "prompt", Case{
+		Objective: "Mend the parser",
+		Claim:     flywheel.Report{Summary: "Mended", Evidence: []string{"The parser's tests pass"}},
+		Results: []flywheel.Result{{
+			Gate: "checks", Status: flywheel.Referred, Summary: "`make test`: exit status 2",
+			Detail: "FAIL: TestNetwork", Findings: []string{"`make test` still fails as it did before the run"},
+		}},
+		Verdicts: []flywheel.Verdict{{Summary: "Empty input panics", RemainingWork: []string{"Handle empty input"}}},
+		Scratch:  true, Base: "abc123", Diff: "-old\n+new",
+	}.Prompt())
+}
+
+type deaf struct{ flywheel.Observer }
+
+func (deaf) Activity(flywheel.Activity) {}
+
+func TestAsk(t *testing.T) {
+	for _, c := range []struct {
+		answer  string
+		err     error
+		asked   int
+		verdict bool
+	}{
+		{`{"achieved":true,"summary":"s"}`, nil, 1, true},
+		{`{"achieved":false,"summary":"s","remaining_work":["w"],"next_instruction":"i"}`, nil, 1, true},
+		{`{"achieved":true,"summary":"s","remaining_work":["w"]}`, nil, 4, false},
+		{`{"achieved":false,"summary":"s","remaining_work":["w"]}`, nil, 4, false},
+		{`{"achieved":"true"}`, nil, 4, false},
+		{`{"summary":"achieved"}`, nil, 4, false},
+		{``, nil, 4, false},
+		{`{"achieved":true,"summary":"s"}`, errors.New("crashed"), 4, false},
+		{``, flywheel.ErrAuth, 1, false},
+		{``, &flywheel.RetryError{Err: errors.New("429")}, 1, false},
+	} {
+		asked := 0
+		w := flywheel.WorkerFunc(func(context.Context, flywheel.Task) (flywheel.Answer, error) {
+			asked++
+			return flywheel.Answer{Data: []byte(c.answer)}, c.err
+		})
+		_, err := Ask(t.Context(), w, flywheel.Task{Observer: deaf{}}, Case{})
+		if asked != c.asked || (err == nil) != c.verdict || c.err != nil && !errors.Is(err, c.err) {
+			t.Errorf("%s, %v: asked %d times: %v", c.answer, c.err, asked, err)
+		}
+	}
+}
