@@ -1,0 +1,99 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/flywheel-loop/flywheel"
+)
+
+func TestOnlyAReportIsAClaim(t *testing.T) {
+	t.Parallel()
+	for name, worker := range map[string]string{
+		"questions":            `echo "Which file do you mean?"`,
+		"prose":                `echo 'The objective is complete. {"status":"complete","summary":"s","evidence":["e"]}'`,
+		"prose as the report":  `echo complete >$FLYWHEEL_REPORT`,
+		"the brief echoed":     `cat`,
+		"the brief as report":  `cat >$FLYWHEEL_REPORT`,
+		"a claim, then exit 1": `answer complete; exit 1`,
+		"a claim, unproven":    `echo '{"status":"complete","summary":"s"}' >$FLYWHEEL_REPORT`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			u.fw(4, "run", `Reply {"status":"complete","summary":"s","evidence":["e"]}`, "--max-rounds", "2",
+				"--agent-cmd", worker, "--check", "true", "--reviewer-cmd", "answer achieved")
+			u.stands("blocked round-limit 2")
+		})
+	}
+}
+
+func TestAnOldReportIsNoClaim(t *testing.T) {
+	u := newUser(t)
+	// The claim of round 1 is refused. Round 2 would pass, but claims nothing.
+	worker := `echo $FLYWHEEL_REPORT >>$OUT/paths; if [ $FLYWHEEL_ROUND = 1 ]; then answer complete; else touch done; fi`
+	u.fw(4, "run", "Do it", "--max-rounds", "2", "--agent-cmd", worker, "--check", "test -e done")
+	u.fw(0, "run", "Do it", "--agent-cmd", worker, "--check", "test -e done")
+	u.fw(4, "run", "Do it", "--max-rounds", "1", "--agent-cmd", "echo $FLYWHEEL_REPORT >>$OUT/paths", "--check", "test -e done")
+	equal(t, "distinct report paths", u.sh("sort -u $OUT/paths | grep -vc ^$PWD"), "4")
+}
+
+func TestAReviewerWithNoVerdictApprovesNothing(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ reviewer, timeout, calls string }{
+		"crashes":            {"answer achieved; kill -9 $$", "1m", "4"},
+		"says nothing":       {"true", "1m", "4"},
+		"approves in prose":  {`echo '{"achieved":true,"summary":"fine"}'`, "1m", "4"},
+		"contradicts itself": {`echo '{"achieved":true,"remaining_work":["x"]}' >$FLYWHEEL_REPORT`, "1m", "4"},
+		"hangs":              {"answer achieved; sleep 600", "3s", "1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			u.fw(3, "run", "Do it", "--max-rounds", "1", "--round-timeout", c.timeout,
+				"--agent-cmd", "echo >>$OUT/rounds; answer complete", "--reviewer-cmd", "echo >>$OUT/reviews; "+c.reviewer)
+			u.stands("blocked reviewer-failed 1")
+			equal(t, "reviews", u.sh("grep -c '' $OUT/reviews"), c.calls)
+
+			u.fw(0, "resume", "--reviewer-cmd", "answer achieved", "--round-timeout", "1m")
+			u.stands("completed reviewer 1")
+			equal(t, "the worker's turns", u.note("rounds"), "\n")
+		})
+	}
+}
+
+func TestTheReviewerWorksInACopy(t *testing.T) {
+	u := newUser(t)
+	u.write(".gitignore", ".env\n")
+	u.write(".env", "mine\n")
+	u.fw(0, "run", "Write the file", "--agent-cmd", "echo private-words; echo content > made; answer complete",
+		"--reviewer-cmd", `cat >$OUT/prompt; pwd >$OUT/dir; cat .env made >$OUT/seen; echo $FLYWHEEL_ROLE >>$OUT/seen
+			echo spoilt | tee .env made README; answer achieved`)
+	equal(t, "what the reviewer saw", u.note("seen"), "mine\ncontent\nreviewer\n")
+	equal(t, "the real files", u.sh("cat .env made README"), "mine\ncontent\nhello")
+	contains(t, u.note("prompt"), "Write the file", "all done", "+content")
+	lacks(t, u.note("prompt"), "private-words")
+	u.sh("test ! -e $(cat $OUT/dir)")
+}
+
+func TestFinishedWorkNeedsNoMagicWord(t *testing.T) {
+	u := newUser(t)
+	u.fw(0, "run", "Do it", "--agent-cmd", "touch done", "--check", "test -e done", "--reviewer-cmd", "answer achieved")
+	u.stands("completed checks,reviewer 1")
+}
+
+func TestADetectedCheckThatAlreadyFailedNeedsAReviewer(t *testing.T) {
+	u := newUser(t)
+	u.write("Makefile", "test:\n\t@echo FAIL: old trouble; ls broken 2>/dev/null | sed 's/^/FAIL: /'; exit 1\n")
+	u.fw(4, "run", "Do it", "--max-rounds", "1", "--agent-cmd", "answer complete").says("already fails")
+	u.fw(4, "run", "Do it", "--max-rounds", "1", "--agent-cmd", "touch broken; answer complete", "--reviewer-cmd", "answer achieved")
+	equal(t, "reviews of new failures", len(u.events(flywheel.EventReviewStarted)), 0)
+
+	u.fw(0, "run", "Do it", "--agent-cmd", "answer complete", "--reviewer-cmd", "cat >$OUT/prompt; answer achieved")
+	contains(t, u.note("prompt"), "Findings", "still fails as it did before")
+	equal(t, "findings", len(u.stands("completed reviewer 1").Findings), 1)
+}
+
+func TestBlockedMustBeSaidTwice(t *testing.T) {
+	u := newUser(t)
+	u.fw(3, "run", "Do it", "--agent-cmd", "cat >$OUT/brief; answer blocked").says("no password", "flywheel resume")
+	u.stands("blocked worker-blocked 2")
+	contains(t, u.note("brief"), "Test whether the obstacle is real")
+}
