@@ -1,0 +1,146 @@
+// Package agent is a small runtime for agents: a model that calls tools until it
+// has an answer.
+//
+//	a, err := agent.New(agent.Config{Model: model, Tools: []agent.Tool{weather}})
+//	...
+//	response, err := a.Run(ctx, agent.Request{Session: "s1", Text: "Will it rain?"})
+//
+// Package coding has tools for working on code. Packages goalmode, goaltools and
+// ralph are extensions that keep an agent going until a goal is met.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel/llm"
+)
+
+const (
+	defaultMaxSteps    = 100
+	defaultMaxInternal = 20
+)
+
+// Errors that end a request that would otherwise not end.
+var (
+	ErrStepLimit     = errors.New("the agent reached its step cap")
+	ErrInternalLimit = errors.New("the agent reached its cap on internal messages")
+	ErrRepeating     = errors.New("the agent kept repeating a call to no effect")
+)
+
+// Config describes an agent. Only Model is required.
+type Config struct {
+	Model      llm.Model
+	System     string
+	Tools      []Tool
+	Extensions []Extension
+	SubAgents  []SubAgent
+	// MaxSteps caps the model calls of one request. The default is 100.
+	MaxSteps int
+	// MaxInternal caps the internal messages of one request. The default is 20.
+	MaxInternal int
+	// History keeps the sessions. The default keeps them in memory.
+	History History
+	// OnEvent gets each request's events in order. Events of different
+	// sessions may come at the same time.
+	OnEvent func(Event)
+}
+
+// An Agent runs requests. Any number of sessions can run on it at once; the
+// requests of one session take turns, in the order in which they came.
+type Agent struct {
+	config     Config
+	system     string
+	tools      []Tool
+	extensions []Extension
+	queues     queues
+}
+
+// New returns an agent.
+func New(c Config) (*Agent, error) {
+	if c.Model == nil {
+		return nil, errors.New("an agent needs a Model")
+	}
+	c.MaxSteps, c.MaxInternal = cmp.Or(c.MaxSteps, defaultMaxSteps), cmp.Or(c.MaxInternal, defaultMaxInternal)
+	if c.History == nil {
+		c.History = NewHistory()
+	}
+	a := &Agent{config: c, tools: slices.Clone(c.Tools), extensions: slices.Clone(c.Extensions)}
+	system := []string{c.System}
+	for _, x := range c.Extensions {
+		system, a.tools = append(system, x.Instructions), append(a.tools, x.Tools...)
+	}
+	a.system = strings.Join(slices.DeleteFunc(system, func(s string) bool { return s == "" }), "\n\n")
+	for _, sub := range c.SubAgents {
+		tool, err := sub.tool(c.Model)
+		if err != nil {
+			return nil, err
+		}
+		a.tools = append(a.tools, tool)
+	}
+	for i, t := range a.tools {
+		if t.Name == "" || t.Run == nil {
+			return nil, fmt.Errorf("tool %d (%q) needs a Name and a Run function", i, t.Name)
+		}
+		if slices.ContainsFunc(a.tools[:i], func(o Tool) bool { return o.Name == t.Name }) {
+			return nil, fmt.Errorf("two tools are named %q; rename one", t.Name)
+		}
+	}
+	return a, nil
+}
+
+// A Request is one message to an agent.
+type Request struct {
+	// Session names the conversation, which is made on first use.
+	Session string
+	// ID names the request. The default is a random one.
+	ID   string
+	Text string
+	// Internal marks a request that a program made, not a person.
+	Internal bool
+	// OnEvent gets this request's events, after [Config.OnEvent].
+	OnEvent func(Event)
+}
+
+// A Response is how a request came out.
+type Response struct {
+	// Text is the model's last answer.
+	Text string
+	// Usage includes that of sub-agents and reviewers.
+	Usage llm.Usage
+}
+
+// Run takes a request to its answer. Also with an error, the response holds what
+// was said and spent so far, and the session is fit for the next request.
+func (a *Agent) Run(ctx context.Context, req Request) (Response, error) {
+	if strings.TrimSpace(req.Text) == "" {
+		return Response{}, errors.New("the request has no text")
+	}
+	req.ID = cmp.Or(req.ID, rand.Text())
+	t := &Turn{agent: a, request: req}
+	leave, err := a.queues.enter(ctx, req.Session)
+	if err == nil {
+		defer leave()
+		err = t.run(context.WithValue(ctx, turnKey{}, t))
+	}
+	for _, x := range a.extensions {
+		if x.OnEnd != nil {
+			x.OnEnd(t, err)
+		}
+	}
+	return t.end(err), err
+}
+
+// Wait returns when the requests that a session has at this moment have ended.
+func (a *Agent) Wait(ctx context.Context, session string) error {
+	leave, err := a.queues.enter(ctx, session)
+	if err == nil {
+		leave()
+	}
+	return err
+}

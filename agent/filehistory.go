@@ -1,0 +1,98 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/flywheel-loop/flywheel/internal/secret"
+	"github.com/flywheel-loop/flywheel/llm"
+)
+
+// header is the first line of a session's file. Each later line is a message.
+const header = `{"flywheel_conversation":1}` + "\n"
+
+// FileHistory returns a history that keeps each session as a file of JSON lines
+// in dir, private to the user. The values of keys in the environment, such as
+// ANTHROPIC_API_KEY, are replaced in it.
+func FileHistory(dir string) History { return fileHistory{dir, secret.FromEnv()} }
+
+type fileHistory struct {
+	dir     string
+	secrets secret.Redactor
+}
+
+func (h fileHistory) path(session string) string {
+	return filepath.Join(h.dir, url.PathEscape(session)+".jsonl")
+}
+
+func (h fileHistory) Load(_ context.Context, session string) (messages []llm.Message, err error) {
+	data, err := os.ReadFile(h.path(session))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	lines, known := bytes.CutPrefix(data, []byte(header))
+	if !known {
+		return nil, fmt.Errorf("%s is not a conversation that this version of Flywheel can read", h.path(session))
+	}
+	for line := range bytes.Lines(lines) {
+		if !bytes.HasSuffix(line, []byte("\n")) {
+			// A crash cut the last write short. Later ones must not be glued to it.
+			return messages, os.Truncate(h.path(session), int64(len(data)-len(line)))
+		}
+		var m llm.Message
+		if err := json.Unmarshal(line, &m); err != nil {
+			return nil, fmt.Errorf("%s, line %d: %w", h.path(session), len(messages)+2, err)
+		}
+		messages = append(messages, m)
+	}
+	return messages, nil
+}
+
+func (h fileHistory) Append(ctx context.Context, session string, m llm.Message) error {
+	f, err := os.OpenFile(h.path(session), os.O_WRONLY|os.O_APPEND, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return h.Replace(ctx, session, []llm.Message{m})
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(h.write(f, "", m), f.Close())
+}
+
+func (h fileHistory) Replace(_ context.Context, session string, messages []llm.Message) error {
+	if len(messages) == 0 {
+		return os.RemoveAll(h.path(session))
+	}
+	if err := os.MkdirAll(h.dir, 0o700); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(h.path(session)+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(h.write(f, header, messages...), f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), h.path(session))
+}
+
+func (h fileHistory) write(f *os.File, start string, messages ...llm.Message) error {
+	data := []byte(start)
+	for _, m := range messages {
+		line, err := h.secrets.Marshal(m)
+		if err != nil {
+			return err
+		}
+		data = append(append(data, line...), '\n')
+	}
+	_, err := f.Write(data)
+	return err
+}

@@ -1,0 +1,153 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel/llm"
+)
+
+const cutOff = "Your output was cut off at the token limit. Go on from there, in smaller pieces."
+
+// run is the agent's loop: model, tools, model, until an answer that stands.
+func (t *Turn) run(ctx context.Context) error {
+	if err := t.start(ctx); err != nil {
+		return err
+	}
+	config, internal := t.agent.config, 0
+	for range config.MaxSteps {
+		reply, err := t.ask(ctx)
+		if err != nil {
+			return err
+		}
+		answered := len(reply.Message.Calls) == 0
+		switch {
+		case !answered:
+			err = t.useTools(ctx, reply)
+		case reply.Truncated:
+			t.Continue(cutOff)
+		default:
+			err = t.answer(ctx, reply.Message.Text)
+		}
+		if err != nil {
+			return err
+		}
+		queued, finished := t.take(answered)
+		if len(queued) == 0 && (answered || finished) {
+			return nil
+		}
+		if internal += len(queued); internal > config.MaxInternal {
+			return fmt.Errorf("%w (%d)", ErrInternalLimit, config.MaxInternal)
+		}
+		for _, text := range queued {
+			t.emit(Event{Type: EventInternal, Text: text})
+			if err := t.add(ctx, llm.Message{Role: llm.RoleUser, Text: text, Internal: true}); err != nil {
+				return err
+			}
+		}
+	}
+	return fmt.Errorf("%w (%d)", ErrStepLimit, config.MaxSteps)
+}
+
+func (t *Turn) start(ctx context.Context) error {
+	t.emit(Event{Type: EventStarted, Text: t.request.Text})
+	stored, err := t.agent.config.History.Load(ctx, t.request.Session)
+	if err != nil {
+		return fmt.Errorf("load the session: %w", err)
+	}
+	t.messages = repair(stored)
+	for _, x := range t.agent.extensions {
+		if x.OnStart != nil {
+			if err := x.OnStart(ctx, t); err != nil {
+				return err
+			}
+		}
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return t.add(ctx, llm.Message{Role: llm.RoleUser, Text: t.request.Text, Internal: t.request.Internal})
+}
+
+func (t *Turn) answer(ctx context.Context, text string) error {
+	for _, x := range t.agent.extensions {
+		if x.OnAnswer != nil {
+			if err := x.OnAnswer(ctx, t, text); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// add appends to the history, even when the request is being cancelled.
+func (t *Turn) add(ctx context.Context, m llm.Message) error {
+	t.messages = append(t.messages, m)
+	if err := t.agent.config.History.Append(context.WithoutCancel(ctx), t.request.Session, m); err != nil {
+		return fmt.Errorf("store the session: %w", err)
+	}
+	return nil
+}
+
+// ask takes one step of the model, and adds its reply to the history.
+func (t *Turn) ask(ctx context.Context) (*llm.Reply, error) {
+	reply, err := t.stream(ctx, t.modelRequest(), t.emit)
+	if err != nil {
+		return nil, err
+	}
+	m := reply.Message
+	if strings.TrimSpace(m.Text) != "" {
+		t.mu.Lock()
+		t.response.Text = m.Text
+		t.mu.Unlock()
+		t.emit(Event{Type: EventMessage, Text: m.Text})
+	} else if len(m.Calls) == 0 {
+		return reply, nil // providers refuse a history with an empty message
+	}
+	return reply, t.add(ctx, m)
+}
+
+func (t *Turn) modelRequest() llm.Request {
+	req := llm.Request{System: t.agent.system, Messages: t.messages}
+	for _, tool := range t.agent.tools {
+		req.Tools = append(req.Tools, llm.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
+	}
+	return req
+}
+
+func (t *Turn) stream(ctx context.Context, req llm.Request, show func(Event)) (*llm.Reply, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	// Told once the call is over: a limit that it reaches must not cut off a
+	// reply that is already paid for.
+	var spent llm.Usage
+	defer func() {
+		if spent != (llm.Usage{}) {
+			t.Spend(spent)
+		}
+	}()
+	for chunk, err := range t.Model().Stream(ctx, req) {
+		if err != nil {
+			return nil, err
+		}
+		spent = spent.Plus(chunk.Usage)
+		if chunk.Reasoning != "" {
+			show(Event{Type: EventReasoning, Text: chunk.Reasoning})
+		}
+		switch {
+		case chunk.Text != "":
+			show(Event{Type: EventText, Text: chunk.Text})
+		case chunk.Retry != nil:
+			t.emit(Event{Type: EventRetry, Err: chunk.Retry})
+		case chunk.Reasoning == "" && chunk.Reply == nil:
+			t.Progress("")
+		}
+		if chunk.Reply != nil {
+			return chunk.Reply, nil
+		}
+	}
+	return nil, errors.New("the model's stream ended with no reply")
+}

@@ -1,0 +1,84 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+
+	"github.com/google/jsonschema-go/jsonschema"
+)
+
+// A Tool is something that the model may call. [NewTool] makes one from a typed
+// function.
+type Tool struct {
+	Name, Description string
+	// Schema is the JSON Schema of the arguments, an object.
+	Schema json.RawMessage
+	// Run gets the arguments as the model wrote them, and should return
+	// promptly when ctx is done. An error, or a panic, goes back to the model.
+	Run func(ctx context.Context, arguments json.RawMessage) (string, error)
+}
+
+// NewTool returns a tool whose arguments are the fields of the struct In. A
+// field is named by its json tag, optional if that has omitempty, and described
+// by its jsonschema tag. Arguments that do not fit never reach run. Its result
+// goes to the model as it is if it is a string, and else as JSON.
+//
+// NewTool panics if In has no JSON Schema, as a channel or a function has none.
+func NewTool[In, Out any](name, description string, run func(context.Context, In) (Out, error)) Tool {
+	schema, err := jsonschema.For[In](nil)
+	var resolved *jsonschema.Resolved
+	var encoded []byte
+	if err == nil {
+		simplify(schema)
+		resolved, err = schema.Resolve(nil)
+	}
+	if err == nil {
+		encoded, err = json.Marshal(schema)
+	}
+	if err != nil {
+		panic(fmt.Sprintf("agent: the arguments of tool %s: %v", name, err))
+	}
+	return Tool{name, description, encoded, func(ctx context.Context, arguments json.RawMessage) (string, error) {
+		var in In
+		if err := decode(arguments, resolved, &in); err != nil {
+			return "", fmt.Errorf("bad arguments for %s: %w", name, err)
+		}
+		out, err := run(ctx, in)
+		if s, ok := any(out).(string); ok || err != nil {
+			return s, err
+		}
+		var b bytes.Buffer
+		enc := json.NewEncoder(&b)
+		enc.SetEscapeHTML(false)
+		err = enc.Encode(out)
+		return string(bytes.TrimSpace(b.Bytes())), err
+	}}
+}
+
+// simplify gives each argument one type, since some providers refuse a list.
+func simplify(s *jsonschema.Schema) {
+	for _, property := range s.Properties {
+		if len(property.Types) == 2 && property.Types[0] == "null" {
+			property.Type, property.Types = property.Types[1], nil
+		}
+	}
+}
+
+func decode(arguments []byte, schema *jsonschema.Resolved, in any) error {
+	if len(bytes.TrimSpace(arguments)) == 0 {
+		arguments = []byte("{}")
+	}
+	var fields map[string]any
+	if err := json.Unmarshal(arguments, &fields); err != nil {
+		return fmt.Errorf("they are not a JSON object: %w", err)
+	}
+	// Models write null for what they mean to leave out.
+	maps.DeleteFunc(fields, func(_ string, v any) bool { return v == nil })
+	if err := schema.Validate(fields); err != nil {
+		return err
+	}
+	return json.Unmarshal(arguments, in)
+}
