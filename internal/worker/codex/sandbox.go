@@ -7,14 +7,12 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/flywheel-loop/flywheel/internal/proc"
-	"github.com/flywheel-loop/flywheel/internal/text"
+	"github.com/flywheel-loop/flywheel/internal/sandbox"
 	"github.com/flywheel-loop/flywheel/internal/worker"
 )
 
@@ -23,55 +21,15 @@ import (
 // repository it makes an empty one for git init, since Codex grants only what
 // exists; tidy removes that unless it was used.
 func gitFolders(ctx context.Context, env []string, dir string) (dirs []string, tidy func()) {
-	dirs = askPaths(ctx, env, dir, "git", "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
+	dirs = sandbox.GitFolders(ctx, env, dir)
 	if empty := filepath.Join(dir, ".git"); len(dirs) == 0 && os.Mkdir(empty, 0o755) == nil {
 		return []string{empty}, func() { _ = os.Remove(empty) }
 	}
-	return slices.Compact(dirs), func() {}
+	return dirs, func() {}
 }
 
-// toolCaches lists where build tools keep what they fetch, apart from the
-// user's cache folder.
-var toolCaches = []struct{ program, variable, belowHome string }{
-	{"npm", "npm_config_cache", ".npm"},
-	{"pnpm", "npm_config_store_dir", ".local/share/pnpm/store"},
-	{"yarn", "YARN_GLOBAL_FOLDER", ".yarn/berry"},
-	{"bun", "BUN_INSTALL_CACHE_DIR", ".bun/install/cache"},
-	{"cargo", "CARGO_HOME", ".cargo"},
-	{"java", "", ".m2"},
-	{"java", "GRADLE_USER_HOME", ".gradle"},
-}
-
-// caches returns the cache folders of the installed tools. It makes those that
-// are missing, which nothing inside the sandbox could.
-func caches(ctx context.Context, env []string) []string {
-	dirs := []string{worker.Folder(env, "XDG_CACHE_HOME", ".cache")}
-	if runtime.GOOS == "darwin" {
-		dirs = append(dirs, worker.Folder(env, "", "Library/Caches"))
-	}
-	for _, c := range toolCaches {
-		if _, err := worker.LookPath(env, c.program); err == nil {
-			dirs = append(dirs, worker.Folder(env, c.variable, c.belowHome))
-		}
-	}
-	if paths := askPaths(ctx, env, "/", "go", "env", "GOCACHE", "GOMODCACHE", "GOPATH"); len(paths) == 3 {
-		dirs = append(dirs, paths[0], paths[1], filepath.Join(filepath.SplitList(paths[2])[0], "pkg", "sumdb"))
-	}
-	return slices.DeleteFunc(dirs, func(dir string) bool { return !filepath.IsAbs(dir) || os.MkdirAll(dir, 0o755) != nil })
-}
-
-// askPaths returns the paths that a program prints, or none if it fails.
-func askPaths(ctx context.Context, env []string, dir, program string, args ...string) []string {
-	path, err := worker.LookPath(env, program)
-	if err != nil {
-		return nil
-	}
-	out := text.NewBuffer(16 << 10)
-	if proc.Run(ctx, proc.Cmd{Args: append([]string{path}, args...), Dir: dir, Env: env, Stdout: out}) != nil {
-		return nil
-	}
-	return slices.DeleteFunc(strings.Split(out.String(), "\n"), func(line string) bool { return !filepath.IsAbs(line) })
-}
+// caches returns the cache folders of the installed tools.
+func caches(ctx context.Context, env []string) []string { return sandbox.Caches(ctx, env) }
 
 // passOn returns the settings that tell commands and MCP servers which run
 // they are inside. Codex gives servers next to nothing of its environment.
