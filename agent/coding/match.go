@@ -122,11 +122,15 @@ func numbered(s string) bool {
 	return strings.Contains(s, "\t") && len(lineNumber.FindAllString(s, -1)) == 1+strings.Count(s, "\n")
 }
 
+// unnumber takes a number alone on a line for code, unless every line has one.
 func unnumber(s string) string {
-	if !strings.Contains(s, "\t") {
-		return s
-	}
-	return lineNumber.ReplaceAllString(s, "")
+	all := numbered(s)
+	return lineNumber.ReplaceAllStringFunc(s, func(number string) string {
+		if all || strings.HasSuffix(number, "\t") {
+			return ""
+		}
+		return number
+	})
 }
 
 func trimEnd(s string) string { return strings.TrimRight(s, " \t") }
