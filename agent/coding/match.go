@@ -167,12 +167,13 @@ func explainMiss(text, from, to string) string {
 	for n := first; n < min(len(have), first+shown); n++ {
 		note += fmt.Sprintf("%d\t%s\n", at+n+1, around(have[n], 0))
 	}
-	if i < len(have) {
+	switch {
+	case i < len(have):
 		column := commonPrefix(have[i], want[i])
 		note += fmt.Sprintf("Line %d is %q\nbut old has %q\n", at+i+1, around(have[i], column), around(want[i], column))
-	} else if i < len(want) {
+	case i < len(want):
 		note += "The file ends there, but old goes on.\n"
-	} else {
+	default:
 		note += "The empty lines around it differ.\n"
 	}
 	return note + "Copy old from the file as it is now."
