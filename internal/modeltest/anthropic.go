@@ -52,12 +52,18 @@ func (anthropic) parse(r *Request) error {
 
 func (anthropic) answer(w http.ResponseWriter, r *Request, reply Reply) {
 	blocks, stop := []object{}, "end_turn"
+	if reply.Reasoning != "" {
+		blocks = append(blocks, object{"type": "thinking", "thinking": reply.Reasoning, "signature": Signature})
+	}
 	if reply.Text != "" {
 		blocks = append(blocks, object{"type": "text", "text": reply.Text})
 	}
 	for i, c := range reply.Calls {
 		id := fmt.Sprintf("toolu_%d_%d", r.Index, i)
 		blocks, stop = append(blocks, object{"type": "tool_use", "id": id, "name": c.Name, "input": json.RawMessage(c.Input)}), "tool_use"
+	}
+	if reply.Truncated {
+		stop = "max_tokens"
 	}
 	u := reply.Usage
 	usage := object{
@@ -77,15 +83,29 @@ func (anthropic) answer(w http.ResponseWriter, r *Request, reply Reply) {
 	message["content"], message["stop_reason"], usage["output_tokens"] = []object{}, nil, 1
 	send("message_start", object{"message": message})
 	for i, b := range blocks {
-		var delta object
+		var deltas []object
 		if input, ok := b["input"].(json.RawMessage); ok {
-			delta, b["input"] = object{"type": "input_json_delta", "partial_json": string(input)}, object{}
+			for _, part := range halves(string(input)) {
+				deltas = append(deltas, object{"type": "input_json_delta", "partial_json": part})
+			}
+			b["input"] = object{}
+		} else if b["type"] == "thinking" {
+			deltas = []object{{"type": "thinking_delta", "thinking": reply.Reasoning}, {"type": "signature_delta", "signature": Signature}}
+			b["thinking"], b["signature"] = "", ""
 		} else {
-			delta, b["text"] = object{"type": "text_delta", "text": b["text"]}, ""
+			deltas, b["text"] = []object{{"type": "text_delta", "text": b["text"]}}, ""
 		}
 		send("content_block_start", object{"index": i, "content_block": b})
-		send("content_block_delta", object{"index": i, "delta": delta})
+		for _, delta := range deltas {
+			send("content_block_delta", object{"index": i, "delta": delta})
+		}
 		send("content_block_stop", object{"index": i})
+	}
+	if reply.Break == ErrorEvent {
+		send("error", object{"error": object{"type": "overloaded_error", "message": "Overloaded"}})
+	}
+	if reply.Break != 0 {
+		return
 	}
 	send("message_delta", object{"delta": object{"stop_reason": stop}, "usage": object{"output_tokens": u.Output}})
 	send("message_stop", object{})

@@ -14,6 +14,12 @@ type Reply struct {
 	Usage Usage
 	// Hang sends nothing until the client goes.
 	Hang bool
+	// Reasoning comes first, and is signed with [Signature].
+	Reasoning string
+	// Truncated ends the reply at the token limit.
+	Truncated bool
+	// Break, if set, takes the place of the stream's closing events.
+	Break Break
 
 	// Status, if set, makes the reply a failure with Text as its message.
 	Status int
@@ -23,6 +29,19 @@ type Reply struct {
 	Detail map[string]any
 	Header http.Header
 }
+
+// Signature is what the server signs reasoning with.
+const Signature = "c2lnbmVk+/=="
+
+// A Break is a way for a stream to go wrong.
+type Break int
+
+// The stream just ends, falls silent, or tells of an overloaded server.
+const (
+	Cut Break = iota + 1
+	Silence
+	ErrorEvent
+)
 
 // Say answers in prose, which ends the turn.
 func Say(text string) Reply { return Reply{Text: text} }

@@ -70,6 +70,12 @@ func (responses) parse(r *Request) error {
 
 func (responses) answer(w http.ResponseWriter, r *Request, reply Reply) {
 	items := []object{}
+	if reply.Reasoning != "" {
+		items = append(items, object{
+			"type": "reasoning", "id": fmt.Sprintf("rs_%d", r.Index), "encrypted_content": Signature,
+			"summary": []object{{"type": "summary_text", "text": reply.Reasoning}},
+		})
+	}
 	if reply.Text != "" {
 		items = append(items, object{
 			"type": "message", "id": fmt.Sprintf("msg_%d", r.Index), "role": "assistant", "status": "completed",
@@ -98,6 +104,10 @@ func (responses) answer(w http.ResponseWriter, r *Request, reply Reply) {
 			"output_tokens_details": object{"reasoning_tokens": u.Output / 4},
 		},
 	}
+	closing := "response.completed"
+	if reply.Truncated {
+		closing, response["status"], response["incomplete_details"] = "response.incomplete", "incomplete", object{"reason": "max_output_tokens"}
+	}
 	if !r.stream {
 		writeJSON(w, http.StatusOK, response)
 		return
@@ -111,13 +121,29 @@ func (responses) answer(w http.ResponseWriter, r *Request, reply Reply) {
 		if item["type"] == "message" {
 			opening["content"] = []object{}
 		}
+		if item["type"] == "function_call" {
+			opening["arguments"] = ""
+		}
 		send("response.output_item.added", object{"output_index": i, "item": opening})
 		if item["type"] == "message" {
 			send("response.output_text.delta", object{"output_index": i, "content_index": 0, "item_id": item["id"], "delta": reply.Text})
 		}
+		if item["type"] == "reasoning" {
+			send("response.reasoning_summary_text.delta", object{"output_index": i, "summary_index": 0, "item_id": item["id"], "delta": reply.Reasoning})
+		}
+		if arguments, ok := item["arguments"].(string); ok {
+			for _, part := range halves(arguments) {
+				send("response.function_call_arguments.delta", object{"output_index": i, "item_id": item["id"], "delta": part})
+			}
+		}
 		send("response.output_item.done", object{"output_index": i, "item": item})
 	}
-	send("response.completed", object{"response": response})
+	switch reply.Break {
+	case 0:
+		send(closing, object{"response": response})
+	case ErrorEvent:
+		send("response.failed", object{"response": object{"id": id, "status": "failed", "error": object{"code": "server_error", "message": "Overloaded"}}})
+	}
 }
 
 var responsesCodes = map[int]string{400: "invalid_request_error", 401: "invalid_api_key", 429: "rate_limit_exceeded"}

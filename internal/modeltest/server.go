@@ -27,6 +27,9 @@ type format interface {
 var formats = map[string]format{
 	"/v1/messages":  anthropic{},
 	"/v1/responses": responses{},
+
+	"/v1/chat/completions":            chat{},
+	"/v1beta/openai/chat/completions": chat{},
 }
 
 // Usage is a number of tokens.
@@ -103,14 +106,22 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	maps.Copy(w.Header(), reply.Header)
 	switch {
 	case reply.Hang:
-		select {
-		case <-r.Context().Done():
-		case <-s.t.Context().Done():
-		}
+		s.hang(r)
 	case reply.Status != 0:
 		writeJSON(w, reply.Status, f.failure(reply))
 	default:
 		f.answer(w, req, s.bill(req, reply))
+		if reply.Break == Silence {
+			w.(http.Flusher).Flush()
+			s.hang(r)
+		}
+	}
+}
+
+func (s *Server) hang(r *http.Request) {
+	select {
+	case <-r.Context().Done():
+	case <-s.t.Context().Done():
 	}
 }
 
@@ -151,6 +162,12 @@ func events(w http.ResponseWriter) func(kind string, event object) {
 		event["type"] = kind
 		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", kind, encode(event))
 	}
+}
+
+// halves cuts s in two, so that a client has to join fragments.
+func halves(s string) []string {
+	r := []rune(s)
+	return []string{string(r[:len(r)/2]), string(r[len(r)/2:])}
 }
 
 func encode(v any) string {

@@ -19,6 +19,8 @@ func (e *Env) PointAt(url string) {
 		"DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1",
 
 		"SCRIPTED_API_KEY="+Key,
+
+		"OPENAI_BASE_URL="+url+"/v1", "COMPAT_BASE_URL="+url+"/v1",
 	)
 	e.WriteHome(".codex/config.toml", fmt.Sprintf(codexConfig, url))
 }

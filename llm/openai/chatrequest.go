@@ -57,8 +57,8 @@ func (c client) chatMessages(req llm.Request) (messages []object) {
 
 func (c client) assistant(m llm.Message) object {
 	message := object{"role": "assistant", "content": m.Text}
-	if c.provider == "deepseek" && len(m.Calls) > 0 {
-		message["reasoning_content"] = "" // required, also on another model's calls
+	if c.provider == "deepseek" {
+		message["reasoning_content"] = "" // required, also on another model's messages
 	}
 	native := wire.Native[chatNative](c.name, m)
 	for key, value := range native.Fields {
