@@ -52,6 +52,9 @@ func (s *State) apply(e Event) (err error) {
 		s.round = round{phase: working}
 	case EventRoundRetried:
 		s.round.phase, s.round.void = working, ""
+		s.round.repeats++
+	case EventReviewStarted:
+		s.round.repeats++
 	case EventUsage:
 		s.spend(e.Role, *e.Usage)
 	case EventSession:

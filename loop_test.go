@@ -254,7 +254,7 @@ func TestTheTranscriptKeepsHeadAndTail(t *testing.T) {
 			said = append(said, e.Activity.Text)
 		}
 	}
-	if size > transcriptShare(work) || len(said) != 3 || said[0] != "head" || !strings.Contains(said[1], "cut here") || said[2] != "tail" {
+	if size > transcriptShare(work, 0) || len(said) != 3 || said[0] != "head" || !strings.Contains(said[1], "cut here") || said[2] != "tail" {
 		t.Errorf("%d bytes: %q", size, said)
 	}
 }

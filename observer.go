@@ -24,7 +24,7 @@ func (o *observer) Activity(a Activity) {
 	if a.Text == "" {
 		return
 	}
-	a.Text = text.Clip(a.Text, maxActivity)
+	a.Text = text.Clip(o.step.secrets.String(a.Text), maxActivity) // a key that is cut in two could not be found later
 	o.step.mu.Lock()
 	defer o.step.mu.Unlock()
 	o.step.transcript.add(Event{Type: EventActivity, Time: now(), Role: o.role, Activity: &a})

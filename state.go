@@ -82,6 +82,7 @@ type round struct {
 	checkpoint Checkpoint
 	files      []FileChange
 	fileCount  int
+	repeats    int    // agents started after the first: retries and reviews
 	void       string // why no claim of this round can stand
 }
 

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/flywheel-loop/flywheel/internal/secret"
 )
 
 // pulse is how often a step records its transcript and looks for a halt.
@@ -24,6 +26,7 @@ type step struct {
 	*Loop
 	state   State // as the step began
 	act     action
+	secrets secret.Redactor
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	watcher sync.WaitGroup
@@ -34,7 +37,7 @@ type step struct {
 }
 
 func (l *Loop) begin(ctx context.Context, s State, act action) *step {
-	st := &step{Loop: l, state: s, act: act, transcript: transcript{room: transcriptShare(act)}}
+	st := &step{Loop: l, state: s, act: act, secrets: secret.FromEnv(), transcript: transcript{room: transcriptShare(act, s.round.repeats)}}
 	st.ctx, st.cancel = context.WithCancelCause(ctx)
 	st.watcher.Go(st.watch)
 	return st

@@ -2,12 +2,16 @@ package flywheel
 
 import "fmt"
 
-// A round's transcript is at most 16 MiB, shared out between its steps.
-func transcriptShare(act action) int {
-	if act == work {
-		return 12 << 20
+// transcriptShare shares out a round's 16 MiB between its steps. Each agent
+// after the worker's first attempt gets half as much as the one before.
+func transcriptShare(act action, repeats int) int {
+	switch {
+	case repeats > 0 && act != check:
+		return max(4<<10, 2<<20>>repeats)
+	case act == work:
+		return 11 << 20
 	}
-	return 2 << 20
+	return 1 << 20
 }
 
 const (
@@ -25,6 +29,7 @@ type transcript struct {
 	tail     []Event
 	tailSize int
 	cut      int64
+	role     Role // whose output was cut
 }
 
 // weight is the size of an event as JSON, in which some bytes take up to six.
@@ -52,17 +57,17 @@ var jsonWidth = func() (width [256]byte) {
 
 func (t *transcript) add(e Event) {
 	size, tailRoom := weight(e), t.room/3
-	if len(t.tail) == 0 && t.headSize+size <= t.room-tailRoom-eventOverhead*2 {
+	if len(t.tail) == 0 && t.cut == 0 && t.headSize+size <= t.room-tailRoom-eventOverhead*2 {
 		t.headSize += size
 		t.pending = append(t.pending, e)
 		return
 	}
 	t.tail = append(t.tail, e)
 	t.tailSize += size
-	for t.tailSize > tailRoom {
+	for t.tailSize > tailRoom && len(t.tail) > 0 {
 		t.tailSize -= weight(t.tail[0])
 		t.cut += int64(len(t.tail[0].Activity.Text))
-		t.tail[0] = Event{}
+		t.role, t.tail[0] = t.tail[0].Role, Event{}
 		t.tail = t.tail[1:]
 	}
 }
@@ -76,7 +81,7 @@ func (t *transcript) take() []Event {
 func (t *transcript) end() {
 	if t.cut > 0 {
 		notice := Activity{ActivityNotice, fmt.Sprintf("[... %d bytes of output cut here ...]", t.cut)}
-		t.pending = append(t.pending, Event{Type: EventActivity, Role: t.tail[0].Role, Activity: &notice})
+		t.pending = append(t.pending, Event{Type: EventActivity, Role: t.role, Activity: &notice})
 	}
 	t.pending = append(t.pending, t.tail...)
 	t.tail, t.tailSize, t.cut = nil, 0, 0

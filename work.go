@@ -42,7 +42,7 @@ func (st *step) askForReport(ctx context.Context, o *observer) (Event, error) {
 	}
 	answer, err := st.Worker.Work(ctx, task)
 	if errors.Is(err, ErrSessionLost) && s.session.ID != "" {
-		notice := Event{Type: EventNotice, Message: describe(err) + "; a new one starts from the last report"}
+		notice := Event{Type: EventNotice, Message: "a new conversation starts from the last report, since " + describe(err)}
 		s.session = Session{}
 		st.record(notice, Event{Type: EventSession, Role: RoleWorker, Session: &s.session})
 		task.Prompt, task.Session = st.Brief(s), s.session

@@ -179,3 +179,9 @@ func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
+
+// Init makes dir an empty repository.
+func Init(ctx context.Context, dir string) error {
+	_, err := runner{dir: dir}.run(ctx, "init", "--quiet", "--template=")
+	return err
+}

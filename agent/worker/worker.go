@@ -1,0 +1,106 @@
+// Package worker lets an agent serve as the loop's [flywheel.Worker], to do the
+// work or to review it.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/agent"
+	"github.com/flywheel-loop/flywheel/internal/bridge"
+)
+
+// A Worker runs each task on an agent that also has a tool for the task's answer,
+// such as report_round. Use it by pointer.
+type Worker struct {
+	// Config describes the agent. Give it an [agent.FileHistory] for a
+	// conversation that is to outlast this program.
+	Config agent.Config
+	// Equip, if set, returns what else the agent needs for a task, such as
+	// coding tools for its folder.
+	Equip func(flywheel.Task) (agent.Extension, error)
+
+	once    sync.Once
+	history agent.History
+	current sync.Map // the latest session of each run and role
+}
+
+// Work implements [flywheel.Worker].
+func (w *Worker) Work(ctx context.Context, task flywheel.Task) (flywheel.Answer, error) {
+	w.once.Do(func() { w.history = cmp.Or(w.Config.History, agent.NewHistory()) })
+	var answer atomic.Pointer[json.RawMessage]
+	config := w.Config
+	config.History, config.Extensions = w.history, slices.Clone(config.Extensions)
+	if w.Equip != nil {
+		equipment, err := w.Equip(task)
+		if err != nil {
+			return flywheel.Answer{}, err
+		}
+		config.Extensions = append(config.Extensions, equipment)
+	}
+	config.Extensions = append(config.Extensions, answerTool(task.Form, &answer))
+	a, err := agent.New(config)
+	if err != nil {
+		return flywheel.Answer{}, err
+	}
+	session, err := w.session(ctx, task)
+	if err != nil {
+		return flywheel.Answer{}, err
+	}
+
+	observe := bridge.Observe(task.Observer)
+	_, err = a.Run(ctx, agent.Request{Session: session, Text: task.Prompt, Internal: true, OnEvent: func(e agent.Event) {
+		observe(e)
+		// The very reply that reaches a limit may hold the answer.
+		if data := json.RawMessage(e.Call.Arguments); ctx.Err() != nil && e.Call.Name == task.Form.Name && json.Valid(data) {
+			answer.CompareAndSwap(nil, &data)
+		}
+	}})
+	if data := answer.Load(); data != nil {
+		return flywheel.Answer{Data: *data}, nil
+	}
+	return flywheel.Answer{}, bridge.Error(err)
+}
+
+// answerTool takes the first answer as it is. Whoever set the task validates it.
+func answerTool(form flywheel.Form, answer *atomic.Pointer[json.RawMessage]) agent.Extension {
+	return agent.Extension{
+		Name:         "worker",
+		Instructions: fmt.Sprintf("When you are done, call %s, once and last. An answer in prose does not count.", form.Name),
+		Tools: []agent.Tool{{
+			Name: form.Name, Description: form.Description, Schema: form.Schema,
+			Run: func(ctx context.Context, arguments json.RawMessage) (string, error) {
+				answer.CompareAndSwap(nil, &arguments)
+				agent.TurnOf(ctx).Finish()
+				return "Received.", nil
+			},
+		}},
+	}
+}
+
+// session returns the task's conversation. A new one takes the place of the one
+// before, which nobody will ask for again.
+func (w *Worker) session(ctx context.Context, task flywheel.Task) (string, error) {
+	id := task.Session.ID
+	if id == "" {
+		id = fmt.Sprintf("%s-%d-%.8s", task.Role, task.Round, rand.Text())
+	} else if messages, err := w.history.Load(ctx, id); err != nil {
+		return "", fmt.Errorf("%w: %w", flywheel.ErrSessionLost, err)
+	} else if len(messages) == 0 {
+		return "", fmt.Errorf("%w: %s is not stored", flywheel.ErrSessionLost, id)
+	}
+	if old, ok := w.current.Swap([2]string{task.Run, string(task.Role)}, id); ok && old != id {
+		if err := w.history.Replace(ctx, old.(string), nil); err != nil {
+			return "", err
+		}
+	}
+	task.Observer.Session(flywheel.Session{ID: id})
+	return id, nil
+}
