@@ -35,27 +35,38 @@ func render(name string, data any) string {
 
 // Brief returns the prompt for the round under way, or else for the next one.
 // What never changes comes first, so that providers can cache it.
-func (l *Loop) Brief(s State) string {
+func (l *Loop) Brief(s State) string { return l.standing(s) + s.news() }
+
+func (l *Loop) standing(s State) string {
+	return render("brief", map[string]any{
+		"Fresh": s.Mode == ModeRalph, "Objective": strings.TrimSpace(s.Goal.Objective), "Rules": text.Clip(l.rules(), rulesRoom),
+	}) + "\n"
+}
+
+func (s State) news() string {
 	number := s.Goal.Rounds
 	if s.round.phase == between {
 		number++
 	}
 	data := map[string]any{
-		"Fresh": s.Mode == ModeRalph, "Objective": strings.TrimSpace(s.Goal.Objective),
-		"Rules": text.Clip(l.rules(), rulesRoom),
 		"Round": number, "MaxRounds": s.Goal.MaxRounds,
 		"Account": text.Clip(s.previous.account(), accountRoom),
 		"Blocked": s.streak.blocked > 0,
 		"Results": describeResults(s.Results),
+		"Verdict": s.lastRefusal(),
 		"Notes":   s.Notes,
 	}
 	if s.Report != nil && s.session.ID == "" {
 		data["Report"] = text.Clip(s.Report.prose(), reportRoom)
 	}
+	return render("news", data)
+}
+
+func (s State) lastRefusal() string {
 	if n := len(s.Verdicts); n > 0 && !s.Verdicts[n-1].Achieved {
-		data["Verdict"] = text.Clip(s.Verdicts[n-1].prose(), verdictRoom)
+		return text.Clip(s.Verdicts[n-1].prose(), verdictRoom)
 	}
-	return render("brief", data)
+	return ""
 }
 
 func (l *Loop) rules() string {
@@ -92,7 +103,7 @@ func labelled(label string, items ...string) (lines []string) {
 // account is what the loop itself saw of a round.
 func (r round) account() string {
 	var lines []string
-	if r.outcome != "" && r.report == nil {
+	if r.fault != "" {
 		lines = append(lines, fmt.Sprintf("The last round left no report (%s). It changed %s.", text.Clip(r.fault, accountRoom/3), count(r.fileCount, "file")))
 		for _, f := range r.files {
 			lines = append(lines, "- "+f.Kind+" "+f.Path)

@@ -6,8 +6,10 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"fmt"
+	"strings"
 
 	"github.com/flywheel-loop/flywheel/goal"
+	"github.com/flywheel-loop/flywheel/internal/text"
 )
 
 // DefaultMaxRounds is the round cap of a [Spec] that sets none.
@@ -44,14 +46,16 @@ func Create(ctx context.Context, j Journal, spec Spec) (State, error) {
 	return j.Update(ctx, func(State) ([]Event, error) { return stamp(now(), e), nil })
 }
 
-// A Command is a person's change to a run: [goal.Pause], [goal.Resume],
-// [goal.Edit] or [goal.Clear].
+// A Command is a person's change to a run. Its action is any but [goal.Create].
+// [goal.Complete] is only a claim: see [State.Judging].
 type Command struct {
 	goal.Change
 	// Now makes a pause end the round under way, which would otherwise finish.
 	Now bool
 	// Limits, if set, replace the run's limits at a resume.
 	Limits *Limits
+	// Evidence backs a claim.
+	Evidence string
 }
 
 // A LimitError refuses a resume for which a limit leaves no room.
@@ -78,8 +82,12 @@ func (s State) obey(c Command) ([]Event, error) {
 	}
 	e := changed(c.Change)
 	switch c.Action {
-	case goal.Edit, goal.Clear:
+	case goal.Edit, goal.Block, goal.Clear:
 		return []Event{e}, nil
+	case goal.Complete:
+		_, err := s.Goal.Apply(c.Change)
+		claim := &Report{Status: Complete, Summary: cmp.Or(text.Clip(c.Evidence, reportRoom), "The objective is said to be met.")}
+		return []Event{{Type: EventClaimed, Report: claim}}, err
 	case goal.Pause:
 		switch {
 		case !c.Now:
@@ -92,7 +100,7 @@ func (s State) obey(c Command) ([]Event, error) {
 		e.Limits = c.Limits
 		return []Event{e}, s.roomToResume(c)
 	}
-	return nil, fmt.Errorf("%w: only the loop may %s a goal", goal.ErrRefused, c.Action)
+	return nil, fmt.Errorf("%w: %q is no command", goal.ErrRefused, c.Action)
 }
 
 func (s State) roomToResume(c Command) error {
@@ -115,4 +123,20 @@ func (s State) roomToResume(c Command) error {
 		return &LimitError{*why}
 	}
 	return nil
+}
+
+// maxNote bounds a steering note, which stands in every later brief.
+const maxNote = 64 << 10
+
+// Steer records a note for the worker, which holds for all later rounds.
+func Steer(ctx context.Context, j Journal, note string) (State, error) {
+	return j.Update(ctx, func(s State) ([]Event, error) {
+		switch note = strings.TrimSpace(note); {
+		case note == "" || len(note) > maxNote:
+			return nil, fmt.Errorf("%w: a note must have some text, and at most 64 KiB", goal.ErrRefused)
+		case !s.Goal.Unfinished():
+			return nil, fmt.Errorf("%w: the goal is finished, so no round will read a note", goal.ErrRefused)
+		}
+		return stamp(now(), Event{Type: EventNote, Message: note}), nil
+	})
 }

@@ -43,6 +43,7 @@ const (
 	EventGoal          EventType = "goal"           // Change; Mode and Limits when they are set
 	EventHalt          EventType = "halt"           // the step under way is to end now
 	EventNote          EventType = "note"           // Message: steering for all later rounds
+	EventClaimed       EventType = "claimed"        // Report: a claim from outside any round
 	EventNotice        EventType = "notice"         // Message: something the user should know
 	EventBaseline      EventType = "baseline"       // Checkpoint, Settled, Results
 	EventSurveyed      EventType = "surveyed"       // the same after a resume; Results only if the files changed

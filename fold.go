@@ -39,6 +39,12 @@ func (s *State) apply(e Event) (err error) {
 		return s.changeGoal(e)
 	case EventHalt:
 		s.halted = true
+		s.dropClaim("the run was stopped before the claim was judged")
+	case EventClaimed:
+		s.pending, s.halted = e.Report, false
+		if s.round.phase == between {
+			s.WaitUntil = time.Time{}
+		}
 	case EventNote:
 		s.Notes = with(s.Notes, e.Message)
 	case EventBaseline:
@@ -117,13 +123,30 @@ func (s *State) changeGoal(e Event) (err error) {
 		s.Results = slices.DeleteFunc(slices.Clone(s.Results), func(r Result) bool { return r.Verdict != nil })
 		s.round.void = "the objective was edited after the round began"
 	}
+	if a := e.Change.Action; a != goal.Resume && a != goal.Complete {
+		s.dropClaim("the goal was changed before the claim was judged")
+	}
 	switch e.Change.Action {
+	case goal.Complete:
+		s.pending = nil
 	case goal.Resume:
 		s.streak, s.retries, s.halted, s.surveyed = streak{}, 0, false, false
 	case goal.Clear:
 		s.halted = true
 	}
 	return nil
+}
+
+// dropClaim gives up a claim from outside. What a step under way may still
+// record of it is passed over.
+func (s *State) dropClaim(why string) {
+	if !s.Judging() {
+		return
+	}
+	if s.round.outside {
+		s.round = round{}
+	}
+	s.pending, s.previous = nil, round{outcome: OutcomeVoid, report: s.Report, ruling: why}
 }
 
 func (s *State) spend(role Role, u Usage) {
@@ -152,6 +175,10 @@ func (s *State) survey(e Event) {
 	s.surveyed = true
 	if e.Checkpoint.Tree != s.Checkpoint.Tree && s.round.phase >= checking {
 		s.round.phase, s.round.checkpoint, s.round.claim, s.unchecked = checking, e.Checkpoint, nil, true
+	}
+	if s.pending != nil && s.round.phase == between {
+		s.round = round{phase: checking, outside: true, outcome: OutcomeReported, report: s.pending, checkpoint: e.Checkpoint}
+		s.Report, s.pending, s.unchecked = s.pending, nil, true
 	}
 	if e.Settled.Tree != "" {
 		s.Results, s.unchecked = e.Results, false
@@ -192,6 +219,9 @@ func inARow(n int, again bool) int {
 }
 
 func (s *State) checked(e Event) {
+	if s.round.phase == between {
+		return
+	}
 	s.Results, s.round.claim, s.round.phase = e.Results, e.Report, ending
 	s.unchecked = false
 	s.see(e.Settled)
@@ -204,6 +234,9 @@ func (s *State) checked(e Event) {
 }
 
 func (s *State) reviewed(e Event) {
+	if s.round.phase == between {
+		return
+	}
 	s.round.phase, s.retries = ending, 0
 	if e.Settled.Tree != s.Checkpoint.Tree {
 		s.round.void = "the files changed while the reviewer was at work"

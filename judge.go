@@ -20,7 +20,7 @@ func (st *step) survey() (err error) {
 		return err
 	}
 	// A round that is still open runs the checks by itself.
-	stale := s.round.phase < checking && (s.unchecked || e.Checkpoint.Tree != s.Checkpoint.Tree)
+	stale := s.round.phase < checking && s.pending == nil && (s.unchecked || e.Checkpoint.Tree != s.Checkpoint.Tree)
 	if !s.begun || stale {
 		return st.verify(e, st.inspection(e.Checkpoint))
 	}
@@ -96,6 +96,8 @@ func (st *step) review() error {
 		}
 		st.record(e)
 	case st.ctx.Err() != nil:
+	case s.Judging():
+		st.record(Event{Type: EventRoundEnded, Outcome: OutcomeVoid, Message: "the reviewer failed: " + describe(err)})
 	case errors.Is(err, ErrAuth):
 		st.block(because(goal.Auth, "the reviewer: %s", describe(err)))
 	case !st.waitOut(err):

@@ -82,6 +82,9 @@ func (l *Loop) Step(ctx context.Context) (state State, more bool, err error) {
 // interrupt is the end of a run whose context was cancelled.
 func (s State) interrupt(cause error) []Event {
 	if !s.Goal.Running() {
+		if s.Judging() {
+			return []Event{{Type: EventHalt}}
+		}
 		return nil
 	}
 	why := &goal.Reason{Code: goal.Interrupted, Message: "interrupted"}

@@ -26,13 +26,14 @@ const (
 // All of the loop's policy is here and in limits.go, free of I/O.
 func (s State) next(now time.Time, hasReviewer bool) (action, []Event) {
 	s.advance(now, s.Goal.Running())
-	running := s.Goal.Running()
+	// A claim from outside is judged even if the goal is stopped, but no worker starts for it.
+	running := s.Goal.Running() || s.Judging() && !s.halted
 	switch {
 	case !running && (s.halted || s.Goal.State != goal.Paused || s.round.phase < checking):
 		return stop, nil
-	case s.round.phase == working:
+	case s.round.phase == working, s.round.phase == retrying && !s.Goal.Running():
 		return salvage, nil
-	case running && !s.surveyed:
+	case running && (!s.surveyed || s.pending != nil && s.round.phase == between):
 		return survey, nil
 	case !s.WaitUntil.IsZero():
 		return wait, nil
@@ -66,10 +67,14 @@ func (s State) next(now time.Time, hasReviewer bool) (action, []Event) {
 }
 
 func (s State) ifAffordable(act action, opening EventType) (action, []Event) {
-	if why := s.spent(); why != nil {
+	switch why := s.spent(); {
+	case why == nil:
+		return act, []Event{{Type: opening}}
+	case s.Judging():
+		return proceed, []Event{{Type: EventRoundEnded, Outcome: OutcomeVoid, Message: why.Message}}
+	default:
 		return proceed, []Event{blockedBy(why)}
 	}
-	return act, []Event{{Type: opening}}
 }
 
 // claim returns what the gates are to judge, if anything. So that finished work
@@ -112,7 +117,13 @@ func (s State) endRound(now time.Time, hasReviewer bool) []Event {
 	if outcome == OutcomeAccepted {
 		return []Event{changed(goal.Change{Action: goal.Complete}), ended}
 	}
-	if r := s.round.report; r != nil && r.WaitSeconds > 0 && s.Goal.Running() && s.noRoom() == nil {
+	if !s.Goal.Running() || s.pending != nil {
+		return []Event{ended}
+	}
+	if why := cmp.Or(s.trouble(), s.noRoom()); why != nil {
+		return []Event{ended, blockedBy(why)}
+	}
+	if r := s.round.report; r != nil && r.WaitSeconds > 0 {
 		until := now.Add(time.Duration(r.WaitSeconds) * time.Second)
 		return append([]Event{ended}, s.waitUntil(now, until, "the worker asked to wait")...)
 	}

@@ -1,6 +1,7 @@
 package flywheel
 
 import (
+	"strings"
 	"time"
 
 	"github.com/flywheel-loop/flywheel/goal"
@@ -50,6 +51,7 @@ type State struct {
 	session              Session // the worker's conversation, in goal mode
 	round, previous      round   // the round under way, and the one before
 	streak               streak
+	pending              *Report  // a claim from outside any round, not yet taken up
 	begun                bool     // the baseline is taken
 	surveyed             bool     // the workspace was looked at since the last resume
 	unchecked            bool     // the files differ from those that Results is about
@@ -74,6 +76,7 @@ const (
 
 type round struct {
 	phase      phase
+	outside    bool    // it only judges a claim from outside, and does not count
 	outcome    Outcome // the worker's, and once the round has ended, the round's
 	fault      string  // what went wrong with the worker
 	ruling     string  // why the claim did not complete the run
@@ -114,4 +117,17 @@ func (s State) VerifiedBy() []string {
 		return []string{}
 	}
 	return gatesPassed(s.Results)
+}
+
+// Judging reports whether a claim made with [Control] still waits for a [Loop]
+// to rule on it.
+func (s State) Judging() bool { return s.pending != nil || s.round.outside }
+
+// Ruling says why the last claim did not complete the run, with what the gates
+// showed. It is empty if the last round had no such claim.
+func (s State) Ruling() string {
+	if s.previous.ruling == "" {
+		return ""
+	}
+	return strings.TrimSpace(strings.Join([]string{s.previous.ruling, describeResults(s.Results), s.lastRefusal()}, "\n"))
 }

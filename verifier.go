@@ -20,8 +20,7 @@ type Verifier interface {
 type Inspection struct {
 	Run       string
 	Objective string
-	// Round is 0 at the baseline.
-	Round int
+	Round     int
 	// Dir is the workspace.
 	Dir string
 	// Claim is the report to judge, or nil if the loop is only taking stock.
@@ -39,6 +38,9 @@ type Inspection struct {
 	MaxCost  float64
 	Observer Observer
 }
+
+// AtBaseline reports whether no work has been done yet.
+func (in Inspection) AtBaseline() bool { return in.Round == 0 && in.Claim == nil }
 
 // A Result is what one gate found.
 type Result struct {

@@ -38,14 +38,14 @@ func (st *step) askForReport(ctx context.Context, o *observer) (Event, error) {
 	s := st.state
 	task := Task{
 		Run: s.Goal.ID, Round: s.Goal.Rounds, Role: RoleWorker, Dir: st.dir(),
-		Prompt: st.Brief(s), Form: reportForm, Session: s.session, MaxCost: s.costLeft(), Observer: o,
+		Prompt: st.Brief(s), News: s.news(), Form: reportForm, Session: s.session, MaxCost: s.costLeft(), Observer: o,
 	}
 	answer, err := st.Worker.Work(ctx, task)
 	if errors.Is(err, ErrSessionLost) && s.session.ID != "" {
 		notice := Event{Type: EventNotice, Message: "a new conversation starts from the last report, since " + describe(err)}
 		s.session = Session{}
 		st.record(notice, Event{Type: EventSession, Role: RoleWorker, Session: &s.session})
-		task.Prompt, task.Session = st.Brief(s), s.session
+		task.Prompt, task.News, task.Session = st.Brief(s), s.news(), s.session
 		o.session.Store(nil)
 		answer, err = st.Worker.Work(ctx, task)
 	}
@@ -61,6 +61,7 @@ func (st *step) askForReport(ctx context.Context, o *observer) (Event, error) {
 		}
 		o.Activity(Activity{ActivityNotice, silent.Message + "; asking again"})
 		task.Prompt, task.Session, task.MaxCost = render("repair", invalid.Error()), *session, st.record().costLeft()
+		task.News = task.Prompt
 		if answer, err = st.Worker.Work(ctx, task); errors.Is(err, ErrSessionLost) {
 			return silent, nil
 		}

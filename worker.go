@@ -40,6 +40,9 @@ type Task struct {
 	// Prompt says what to do and what the answer must hold. The worker adds
 	// how its agent hands that answer in.
 	Prompt string
+	// News is the end of Prompt: the part that changes from round to round. It
+	// is all that a worker needs if it states the objective in its own way.
+	News string
 	// Form describes the structured answer.
 	Form Form
 	// Session is the conversation to continue. The zero value asks for a new one.

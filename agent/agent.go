@@ -17,6 +17,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/flywheel-loop/flywheel/llm"
 )
@@ -59,6 +60,7 @@ type Agent struct {
 	tools      []Tool
 	extensions []Extension
 	queues     queues
+	window     atomic.Int64 // in tokens: the model's, or less if it has overflowed; 0 if unknown
 }
 
 // New returns an agent.
@@ -91,6 +93,12 @@ func New(c Config) (*Agent, error) {
 			return nil, fmt.Errorf("two tools are named %q; rename one", t.Name)
 		}
 	}
+	a.window.Store(int64(c.Model.Info().ContextWindow))
+	for _, x := range c.Extensions {
+		if x.OnAttach != nil {
+			x.OnAttach(a)
+		}
+	}
 	return a, nil
 }
 
@@ -103,6 +111,11 @@ type Request struct {
 	Text string
 	// Internal marks a request that a program made, not a person.
 	Internal bool
+	// Keep is a text from earlier in the session that compaction must keep word
+	// for word, as it does Text.
+	Keep string
+	// AnswerOnly refuses every tool call, and allows three steps.
+	AnswerOnly bool
 	// OnEvent gets this request's events, after [Config.OnEvent].
 	OnEvent func(Event)
 }
@@ -136,11 +149,14 @@ func (a *Agent) Run(ctx context.Context, req Request) (Response, error) {
 	return t.end(err), err
 }
 
-// Wait returns when the requests that a session has at this moment have ended.
+// Wait returns when a session has no request, under way or waiting.
 func (a *Agent) Wait(ctx context.Context, session string) error {
-	leave, err := a.queues.enter(ctx, session)
-	if err == nil {
+	for a.queues.busy(session) {
+		leave, err := a.queues.enter(ctx, session)
+		if err != nil {
+			return err
+		}
 		leave()
 	}
-	return err
+	return nil
 }

@@ -68,6 +68,9 @@ func (t *Turn) call(ctx context.Context, call llm.Call) (string, error) {
 		}
 		return "", fmt.Errorf("there is no tool named %q; the tools are: %s", call.Name, strings.Join(names, ", "))
 	}
+	if t.request.AnswerOnly {
+		return "", errors.New("no tool can be used now; answer in words")
+	}
 	if ctx.Err() != nil {
 		return "", errors.New("the call was cancelled before it started")
 	}

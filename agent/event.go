@@ -28,6 +28,7 @@ const (
 	EventUsage      EventType = "usage"            // Usage: adds to what came before
 	EventRetry      EventType = "retry"            // Err; the pieces since the last message are void
 	EventInternal   EventType = "internal_message" // Text: the request goes on with this message
+	EventCompacted  EventType = "compacted"        // Text: the summary that took the place of old turns
 	EventProgress   EventType = "progress"         // Text, if any: a sign of life, or a tool's word on its work
 	EventEnded      EventType = "ended"            // Text: the answer; Err
 )

@@ -9,6 +9,11 @@ type Extension struct {
 	// Instructions are added to the system prompt.
 	Instructions string
 	Tools        []Tool
+	// Pinned returns more of the system prompt, anew for each model call. No
+	// compaction touches it.
+	Pinned func(t *Turn) string
+	// OnAttach is called once, by [New].
+	OnAttach func(*Agent)
 	// OnStart is called before a request's first step. An error ends the request.
 	OnStart func(ctx context.Context, t *Turn) error
 	// OnAnswer is called each time the model answers without calling a tool.

@@ -44,3 +44,9 @@ func (qs *queues) enter(ctx context.Context, session string) (leave func(), err 
 		return nil, context.Cause(ctx)
 	}
 }
+
+func (qs *queues) busy(session string) bool {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	return qs.bySession[session] != nil
+}

@@ -17,6 +17,9 @@ func (t *Turn) run(ctx context.Context) error {
 		return err
 	}
 	config, internal := t.agent.config, 0
+	if t.request.AnswerOnly {
+		config.MaxSteps = min(config.MaxSteps, 3)
+	}
 	for range config.MaxSteps {
 		reply, err := t.ask(ctx)
 		if err != nil {
@@ -93,7 +96,7 @@ func (t *Turn) add(ctx context.Context, m llm.Message) error {
 
 // ask takes one step of the model, and adds its reply to the history.
 func (t *Turn) ask(ctx context.Context) (*llm.Reply, error) {
-	reply, err := t.stream(ctx, t.modelRequest(), t.emit)
+	reply, err := t.streamWithinWindow(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -111,10 +114,23 @@ func (t *Turn) ask(ctx context.Context) (*llm.Reply, error) {
 
 func (t *Turn) modelRequest() llm.Request {
 	req := llm.Request{System: t.agent.system, Messages: t.messages}
+	if pinned := t.pinned(); pinned != "" {
+		req.System = strings.TrimSpace(req.System + "\n\n" + pinned)
+	}
 	for _, tool := range t.agent.tools {
 		req.Tools = append(req.Tools, llm.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
 	}
 	return req
+}
+
+func (t *Turn) pinned() string {
+	var parts []string
+	for _, x := range t.agent.extensions {
+		if x.Pinned != nil {
+			parts = append(parts, x.Pinned(t))
+		}
+	}
+	return strings.TrimSpace(strings.Join(parts, "\n\n"))
 }
 
 func (t *Turn) stream(ctx context.Context, req llm.Request, show func(Event)) (*llm.Reply, error) {
@@ -146,6 +162,9 @@ func (t *Turn) stream(ctx context.Context, req llm.Request, show func(Event)) (*
 			t.Progress("")
 		}
 		if chunk.Reply != nil {
+			if spent.Input > 0 {
+				t.bytesPerToken = min(maxBytesPerToken, float64(size(req))/float64(spent.Input))
+			}
 			return chunk.Reply, nil
 		}
 	}

@@ -14,6 +14,8 @@ type Turn struct {
 	request  Request
 	messages []llm.Message
 	repeats  repeats
+	// bytesPerToken is as the last model call showed it, or 0.
+	bytesPerToken float64
 
 	mu       sync.Mutex
 	response Response
@@ -32,9 +34,6 @@ func TurnOf(ctx context.Context) *Turn {
 	t, _ := ctx.Value(turnKey{}).(*Turn)
 	return t
 }
-
-// Agent returns the agent that runs the turn.
-func (t *Turn) Agent() *Agent { return t.agent }
 
 // Model returns the agent's model.
 func (t *Turn) Model() llm.Model { return t.agent.config.Model }

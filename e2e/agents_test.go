@@ -18,7 +18,10 @@ type realAgent struct {
 var realAgents = []realAgent{
 	{"claude", []string{"claude"}, []string{"--agent", "claude"}},
 	{"codex", []string{"codex"}, []string{"--agent", "codex"}},
+	builtinAgent,
 }
+
+var builtinAgent = realAgent{"builtin", nil, []string{"--agent", "builtin", "--model", "anthropic/claude-sonnet-4-5"}}
 
 func (a realAgent) user(t *testing.T, script func(*modeltest.Request) modeltest.Reply) (*user, *modeltest.Server) {
 	t.Helper()
@@ -97,7 +100,7 @@ func TestAConversationOutlastsCtrlCAndItsLossIsToldOf(t *testing.T) {
 		contains(t, last(), "private-1", "This is round 2")
 
 		u.sh("rm -rf $HOME/.claude/projects $HOME/.codex/sessions $HOME/.codex/*.sqlite* $FLYWHEEL_HOME/runs/*/conversations")
-		u.fw(0, "resume", "--max-rounds", "3").says("a new one starts from the last report")
+		u.fw(0, "resume", "--max-rounds", "3").says("a new conversation starts from the last report")
 		contains(t, last(), "report-2")
 		lacks(t, last(), "private-1")
 		equal(t, "input tokens", u.status().Usage.Input, server.Sent().Input)

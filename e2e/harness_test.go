@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,17 +33,7 @@ func TestMain(m *testing.M) {
 }
 
 var binary = sync.OnceValues(func() (string, error) {
-	// Looking at the sources tells go test that a cached result depends on them.
-	err := filepath.WalkDir("..", func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() && path != ".." && strings.HasPrefix(d.Name(), ".") {
-			return fs.SkipDir
-		}
-		_, _ = os.Stat(path)
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
+	testtool.DependOnSources()
 	path := filepath.Join(buildDir, "flywheel")
 	if out, err := exec.Command("go", "build", "-o", path, "../cmd/flywheel").CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, out)

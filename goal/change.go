@@ -73,13 +73,13 @@ func (g Goal) allows(a Action) bool {
 	switch a {
 	case Create:
 		return g.State == ""
-	case Edit, Clear:
+	case Edit, Complete, Clear:
 		return g.Unfinished()
 	case Pause:
 		return g.Unfinished() && g.State != Paused
 	case Resume:
 		return g.Unfinished() && !g.Running()
-	case Block, Complete:
+	case Block:
 		return g.Running()
 	}
 	return false
@@ -105,7 +105,7 @@ func (g *Goal) change(c Change) error {
 		}
 		g.stop(Blocked, c.Reason)
 	case Complete:
-		g.State, g.inRound = Completed, false
+		g.State, g.Reason, g.inRound = Completed, nil, false
 	case Clear:
 		g.Cleared = true
 		if g.Running() {

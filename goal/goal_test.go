@@ -28,7 +28,7 @@ var moves = map[goal.Action]map[goal.State][]goal.State{
 	goal.Pause:    {goal.Armed: {goal.Paused}, goal.Active: {goal.Paused}, goal.Blocked: {goal.Paused}},
 	goal.Resume:   {goal.Paused: {goal.Armed, goal.Active}, goal.Blocked: {goal.Armed, goal.Active}},
 	goal.Block:    {goal.Armed: {goal.Blocked}, goal.Active: {goal.Blocked}},
-	goal.Complete: {goal.Armed: {goal.Completed}, goal.Active: {goal.Completed}},
+	goal.Complete: {goal.Armed: {goal.Completed}, goal.Active: {goal.Completed}, goal.Paused: {goal.Completed}, goal.Blocked: {goal.Completed}},
 	goal.Clear:    {goal.Armed: {goal.Paused}, goal.Active: {goal.Paused}, goal.Paused: {goal.Paused}, goal.Blocked: {goal.Blocked}},
 }
 

@@ -29,7 +29,7 @@ func (c Check) Rule() string { return "`" + text.Clip(c.Command, 600) + "` exits
 // Verify implements [flywheel.Verifier].
 func (c Check) Verify(ctx context.Context, in flywheel.Inspection) ([]flywheel.Result, error) {
 	r, err := shell{c.Command, c.Timeout}.run(ctx, in, in.Dir)
-	if err == nil && in.Round == 0 {
+	if err == nil && in.AtBaseline() {
 		err = r.usable()
 	}
 	if err != nil {
@@ -41,7 +41,7 @@ func (c Check) Verify(ctx context.Context, in flywheel.Inspection) ([]flywheel.R
 	}
 	result.Status, result.Summary = flywheel.Failed, fmt.Sprintf("%s: %s", r.name(), r.fault)
 	result.Detail, result.Fingerprint = telling(r.output), fingerprint(r)
-	if c.Detected && in.Round == 0 {
+	if c.Detected && in.AtBaseline() {
 		in.Observer.Activity(flywheel.Activity{
 			Kind: flywheel.ActivityNotice,
 			Text: r.name() + " already fails. If the same failures remain at a claim, only a reviewer can accept them",

@@ -29,7 +29,7 @@ type Worker struct {
 
 	once    sync.Once
 	history agent.History
-	current sync.Map // the latest session of each run and role
+	current sync.Map // the latest conversation of each run and role
 }
 
 // Work implements [flywheel.Worker].
@@ -50,13 +50,13 @@ func (w *Worker) Work(ctx context.Context, task flywheel.Task) (flywheel.Answer,
 	if err != nil {
 		return flywheel.Answer{}, err
 	}
-	session, err := w.session(ctx, task)
+	c, err := w.conversation(ctx, task)
 	if err != nil {
 		return flywheel.Answer{}, err
 	}
 
 	observe := bridge.Observe(task.Observer)
-	_, err = a.Run(ctx, agent.Request{Session: session, Text: task.Prompt, Internal: true, OnEvent: func(e agent.Event) {
+	_, err = a.Run(ctx, agent.Request{Session: c.id, Text: task.Prompt, Keep: c.brief, Internal: true, OnEvent: func(e agent.Event) {
 		observe(e)
 		// The very reply that reaches a limit may hold the answer.
 		if data := json.RawMessage(e.Call.Arguments); ctx.Err() != nil && e.Call.Name == task.Form.Name && json.Valid(data) {
@@ -85,22 +85,34 @@ func answerTool(form flywheel.Form, answer *atomic.Pointer[json.RawMessage]) age
 	}
 }
 
-// session returns the task's conversation. A new one takes the place of the one
-// before, which nobody will ask for again.
-func (w *Worker) session(ctx context.Context, task flywheel.Task) (string, error) {
-	id := task.Session.ID
-	if id == "" {
-		id = fmt.Sprintf("%s-%d-%.8s", task.Role, task.Round, rand.Text())
-	} else if messages, err := w.history.Load(ctx, id); err != nil {
-		return "", fmt.Errorf("%w: %w", flywheel.ErrSessionLost, err)
+type conversation struct {
+	id    string
+	round int
+	brief string // the round's first prompt, which holds the objective
+}
+
+// conversation returns the task's. A new one takes the place of the one before,
+// which nobody will ask for again.
+func (w *Worker) conversation(ctx context.Context, task flywheel.Task) (conversation, error) {
+	c := conversation{task.Session.ID, task.Round, task.Prompt}
+	if c.id == "" {
+		c.id = fmt.Sprintf("%s-%d-%.8s", task.Role, task.Round, rand.Text())
+	} else if messages, err := w.history.Load(ctx, c.id); err != nil {
+		return c, fmt.Errorf("%w: %w", flywheel.ErrSessionLost, err)
 	} else if len(messages) == 0 {
-		return "", fmt.Errorf("%w: %s is not stored", flywheel.ErrSessionLost, id)
+		return c, fmt.Errorf("%w: %s is not stored", flywheel.ErrSessionLost, c.id)
 	}
-	if old, ok := w.current.Swap([2]string{task.Run, string(task.Role)}, id); ok && old != id {
-		if err := w.history.Replace(ctx, old.(string), nil); err != nil {
-			return "", err
+	key := [2]string{task.Run, string(task.Role)}
+	stored, _ := w.current.Load(key)
+	switch old, known := stored.(conversation); {
+	case known && old.id != c.id:
+		if err := w.history.Replace(ctx, old.id, nil); err != nil {
+			return c, err
 		}
+	case known && old.round == c.round:
+		c = old
 	}
-	task.Observer.Session(flywheel.Session{ID: id})
-	return id, nil
+	w.current.Store(key, c)
+	task.Observer.Session(flywheel.Session{ID: c.id})
+	return c, nil
 }

@@ -34,6 +34,8 @@ func Activity(e agent.Event) flywheel.Activity {
 		return flywheel.Activity{Kind: flywheel.ActivityOutput, Text: e.Result.Text}
 	case agent.EventRetry:
 		return flywheel.Activity{Kind: flywheel.ActivityNotice, Text: "trying again: " + e.Err.Error()}
+	case agent.EventCompacted:
+		return flywheel.Activity{Kind: flywheel.ActivityNotice, Text: "the conversation's old turns were summarised, to fit the context window"}
 	case agent.EventProgress:
 		return flywheel.Activity{Kind: flywheel.ActivityNotice, Text: e.Text}
 	}

@@ -12,18 +12,33 @@ import (
 	"github.com/flywheel-loop/flywheel/internal/worker/claude"
 	"github.com/flywheel-loop/flywheel/internal/worker/codex"
 	"github.com/flywheel-loop/flywheel/internal/worker/command"
+	"github.com/flywheel-loop/flywheel/llm/provider"
 )
 
-// An agentKind is an agent that can be chosen by name.
-type agentKind struct {
+// An agentChoice is a named agent or a shell command.
+type agentChoice struct {
+	Name    string   `json:"name,omitempty"`
+	Command string   `json:"command,omitempty"`
+	Model   string   `json:"model,omitempty"`
+	Args    []string `json:"args,omitempty"`
+
+	BaseURL       string `json:"base_url,omitempty"`
+	Price         string `json:"price,omitempty"`
+	ContextWindow int    `json:"context_window,omitempty"`
+}
+
+func (c agentChoice) chosen() bool { return c.Name != "" || c.Command != "" }
+
+// An agentCLI is another maker's agent that can be chosen by name.
+type agentCLI struct {
 	name, install, permissions string
 	// tellsCost says that the agent reports what it spends in dollars.
 	tellsCost bool
 	worker    func(agentChoice) flywheel.Worker
 }
 
-// agentKinds is in order of preference.
-var agentKinds = []agentKind{
+// agentCLIs is in order of preference.
+var agentCLIs = []agentCLI{
 	{"claude", "npm install -g @anthropic-ai/claude-code", claude.Permissions, true,
 		func(c agentChoice) flywheel.Worker { return claude.Worker{Model: c.Model, Args: c.Args} }},
 	{"codex", "npm install -g @openai/codex", codex.Permissions, false,
@@ -32,71 +47,93 @@ var agentKinds = []agentKind{
 
 func agentNames() string {
 	var names []string
-	for _, k := range agentKinds {
+	for _, k := range agentCLIs {
 		names = append(names, k.name)
 	}
-	return strings.Join(names, ", ")
+	return strings.Join(append(names, builtin), ", ")
 }
 
-func (k agentKind) installed() bool {
+func (k agentCLI) installed() bool {
 	_, err := exec.LookPath(k.name)
 	return err == nil
 }
 
-// An agent is a choice made ready to work.
-type agent struct {
+// A runner is a choice of agent made ready to work.
+type runner struct {
 	flywheel.Worker
 	description            string
 	tellsTokens, tellsCost bool
 }
 
 // open makes the agent. Folder is for the run's private files.
-func (c agentChoice) open(folder string) (agent, error) {
-	if c.Command != "" {
-		return agent{
+func (s *settings) open(c agentChoice, folder string) (runner, error) {
+	switch {
+	case c.Name == builtin:
+		return s.openBuiltin(c, folder)
+	case c.BaseURL != "" || c.Price != "" || c.ContextWindow != 0:
+		return runner{}, usagef("--base-url, --price and --context-window are for the built-in agent; add --agent builtin, or leave them out")
+	case c.Command != "":
+		return runner{
 			Worker:      command.Worker{Command: c.Command, Args: c.Args, TempDir: filepath.Join(folder, "scratch")},
 			description: "`" + text.Line(c.Command, 100) + "`, which " + command.Permissions,
 		}, nil
 	}
-	i := slices.IndexFunc(agentKinds, func(k agentKind) bool { return k.name == c.Name })
+	i := slices.IndexFunc(agentCLIs, func(k agentCLI) bool { return k.name == c.Name })
 	if i < 0 {
-		return agent{}, usagef("there is no agent named %q; choose one of %s, or give a command with --agent-cmd", c.Name, agentNames())
+		return runner{}, usagef("there is no agent named %q; choose one of %s, or give a command with --agent-cmd", c.Name, agentNames())
 	}
-	k := agentKinds[i]
+	k := agentCLIs[i]
 	if !k.installed() {
-		return agent{}, usagef("%s is not on PATH; install it with '%s'", k.name, k.install)
+		return runner{}, usagef("%s is not on PATH; install it with '%s'", k.name, k.install)
 	}
 	name := k.name
 	if c.Model != "" {
 		name += " (" + c.Model + ")"
 	}
-	return agent{k.worker(c), name + ": " + k.permissions, true, k.tellsCost}, nil
+	return runner{k.worker(c), name + ": " + k.permissions, true, k.tellsCost}, nil
 }
-
-func (c agentChoice) chosen() bool { return c.Name != "" || c.Command != "" }
 
 // chooseWorker picks a worker if none was named.
 func (s *settings) chooseWorker() error {
-	if s.Worker.chosen() {
-		return nil
-	}
-	ways := ""
-	for _, k := range agentKinds {
-		if k.installed() {
-			s.Worker.Name = k.name
-			return nil
+	installed := slices.IndexFunc(agentCLIs, agentCLI.installed)
+	switch {
+	case s.Worker.chosen():
+	case provider.Known(s.Worker.Model):
+		s.Worker.Name = builtin
+	case installed >= 0:
+		s.Worker.Name = agentCLIs[installed].name
+	case provider.Default() != "" || s.Worker.Model != "":
+		s.Worker.Name = builtin
+	default:
+		ways := ""
+		for _, k := range agentCLIs {
+			ways += "\n  " + k.install
 		}
-		ways += "\n  " + k.install
+		return usagef("no agent was found. Install one:%s\nOr use the built-in one: %s.\nOr name any command with --agent-cmd", ways, waysToAModel)
 	}
-	return usagef("no agent was found. Install one:%s\nor name any command with --agent-cmd", ways)
+	return s.settleBuiltin()
 }
 
 // reviewer returns who reviews, which by default is an agent like the worker.
 // A command has a reviewer only if one is named.
 func (s *settings) reviewer() (agentChoice, bool) {
-	r := s.Reviewer
-	if r.Command == "" && (r.Name == "" || r.Name == s.Worker.Name) {
-		r.Name, r.Model, r.Args = s.Worker.Name, cmp.Or(r.Model, s.Worker.Model), s.Worker.Args
+	r, w := s.Reviewer, s.Worker
+	if !r.chosen() {
+		if r.Name = w.Name; provider.Known(r.Model) && !provider.Known(w.Model) {
+			r.Name = builtin
+		}
+	}
+	switch {
+	case r.Name == "":
+	case r.Name == w.Name && (r.Model == "" || r.Model == w.Model):
+		r = w
+	case r.Name == w.Name:
+		// One provider's address is not another's.
+		if r.Args = w.Args; strings.Split(r.Model, "/")[0] == strings.Split(w.Model, "/")[0] {
+			r.BaseURL = w.BaseURL
+		}
+	case r.Name == builtin:
+		r.Model = cmp.Or(r.Model, provider.Default())
 	}
 	return r, r.chosen() && !s.NoReview
 }

@@ -68,7 +68,7 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(c)
 		}
 	}
-	group("Start", a.runCommand())
+	group("Start", a.runCommand(), a.demoCommand())
 	group("Look", a.statusCommand(), a.listCommand(), a.logCommand(), a.diffCommand())
 	group("Control", a.pauseCommand(), a.resumeCommand())
 	return root

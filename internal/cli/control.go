@@ -120,6 +120,9 @@ func (a *app) reassemble(ctx context.Context, run *store.Run, s *settings) (*rig
 		if s.given("agent") || s.given("agent-cmd") {
 			s.Worker = agentChoice{}
 		}
+		if s.given("model") {
+			s.Worker.Price, s.Worker.ContextWindow = "", 0
+		}
 		if s.given("reviewer") || s.given("reviewer-cmd") {
 			s.Reviewer, s.NoReview = agentChoice{}, false
 		}
@@ -127,6 +130,9 @@ func (a *app) reassemble(ctx context.Context, run *store.Run, s *settings) (*rig
 	})
 	if err == nil {
 		err = s.validate()
+	}
+	if err == nil {
+		err = s.chooseWorker()
 	}
 	if err != nil {
 		return nil, err

@@ -12,9 +12,17 @@ import (
 	"github.com/flywheel-loop/flywheel/verify"
 )
 
-// drive runs the loop of an acquired run until it stops, and shows what happens
-// after the event numbered seen.
+// drive takes an acquired run to its stop, and says how it stopped.
 func (a *app) drive(ctx context.Context, run *store.Run, r *rig, seen int64) error {
+	err := a.follow(ctx, run, r, seen)
+	if errors.Is(err, verify.ErrUnusable) {
+		return err
+	}
+	return a.conclude(ctx, run.ID(), err)
+}
+
+// follow runs the loop, and shows what happens after the event numbered seen.
+func (a *app) follow(ctx context.Context, run *store.Run, r *rig, seen int64) error {
 	fmt.Fprint(a.stderr, secret.FromEnv().String(fmt.Sprintf("Run %s\n%s", run.ID(), r.describe())))
 
 	done := make(chan error, 1)
@@ -25,7 +33,8 @@ func (a *app) drive(ctx context.Context, run *store.Run, r *rig, seen int64) err
 	printer := view.Printer{Out: a.stderr}
 	for e, err := range run.Follow(afterwards, store.Query{After: seen}) {
 		if err != nil {
-			break // the loop will meet the same fault, and report it
+			a.say("The run goes on, but its progress cannot be shown: %v", err)
+			break
 		}
 		if a.json {
 			_ = a.emit(e) // the run goes on without a reader
@@ -33,11 +42,7 @@ func (a *app) drive(ctx context.Context, run *store.Run, r *rig, seen int64) err
 			_ = printer.Event(e)
 		}
 	}
-	err := <-done
-	if errors.Is(err, verify.ErrUnusable) {
-		return err
-	}
-	return a.conclude(ctx, run.ID(), err)
+	return <-done
 }
 
 // turn runs the loop, cleans up after it, and releases the run.
@@ -45,11 +50,11 @@ func (a *app) turn(ctx context.Context, run *store.Run, r *rig) error {
 	defer run.Release()
 	a.store.Sweep()
 	r.loop.Journal = run
-	_, err := r.loop.Run(ctx)
+	state, err := r.loop.Run(ctx)
 	if err := r.workspace.Close(); err != nil {
 		a.say("The scratch copy could not be removed: %v", err)
 	}
-	if errors.Is(err, verify.ErrUnusable) {
+	if errors.Is(err, verify.ErrUnusable) && state.Goal.Revision == 1 {
 		// Nothing was done, so leave no run behind to be taken for the latest.
 		ctx := context.WithoutCancel(ctx)
 		return errors.Join(err, r.workspace.Forget(ctx, run.ID()), run.Remove(ctx))

@@ -17,7 +17,7 @@ type rig struct {
 	*settings
 	loop             *flywheel.Loop
 	workspace        *workspace.Git
-	worker, reviewer agent
+	worker, reviewer runner
 }
 
 // settle fills in what the user left to Flywheel, before the settings are frozen.
@@ -43,7 +43,7 @@ func (a *app) settle(ctx context.Context, s *settings, ws *workspace.Git) error 
 // assemble builds all of a loop but its journal.
 func assemble(s *settings, ws *workspace.Git, folder string) (r *rig, err error) {
 	r = &rig{settings: s, workspace: ws}
-	if r.worker, err = s.Worker.open(folder); err != nil {
+	if r.worker, err = s.open(s.Worker, folder); err != nil {
 		return nil, err
 	}
 	r.loop = &flywheel.Loop{Worker: r.worker, Workspace: ws}
@@ -51,7 +51,7 @@ func assemble(s *settings, ws *workspace.Git, folder string) (r *rig, err error)
 		r.loop.Verifiers = append(r.loop.Verifiers, verify.Check{Command: command, Timeout: s.CheckTimeout, Detected: s.Detected})
 	}
 	if choice, ok := s.reviewer(); ok {
-		if r.reviewer, err = choice.open(folder); err != nil {
+		if r.reviewer, err = s.open(choice, folder); err != nil {
 			return nil, err
 		}
 		r.loop.Reviewer = verify.Reviewer{Worker: r.reviewer, Workspace: ws}
@@ -68,10 +68,14 @@ func (r *rig) validate() error {
 		return usagef("--reviewer-model needs a reviewer; name one with --reviewer")
 	case r.Limits.Tokens > 0 && !r.worker.tellsTokens:
 		return usagef("--max-tokens cannot be kept: a command does not report its tokens; bound it with --max-rounds or --max-time")
-	case r.Limits.Cost > 0 && (!r.worker.tellsCost || r.reviewer.tellsTokens && !r.reviewer.tellsCost):
+	case r.Limits.Cost > 0 && !r.knowsCost():
 		return usagef("--max-cost cannot be kept: there is no way to know this agent's cost; bound it with --max-tokens, --max-rounds or --max-time")
 	}
 	return nil
+}
+
+func (r *rig) knowsCost() bool {
+	return r.worker.tellsCost && (r.reviewer.tellsCost || !r.reviewer.tellsTokens)
 }
 
 // describe returns what a user should know before leaving a run alone.
@@ -83,11 +87,14 @@ func (r *rig) describe() view.Table {
 		}
 		t.Add("check", command)
 	}
-	if r.loop.Reviewer != nil {
+	switch {
+	case r.reviewer.description == r.worker.description:
+		t.Add("reviewer", "a fresh agent of the same kind, in a scratch copy")
+	case r.loop.Reviewer != nil:
 		t.Add("reviewer", r.reviewer.description)
-	} else if len(r.loop.Verifiers) > 0 {
+	case len(r.loop.Verifiers) > 0:
 		t.Add("reviewer", "none")
-	} else {
+	default:
 		t.Add("gates", "none, so completion is self-reported; add --check or a reviewer")
 	}
 	l := r.Limits

@@ -142,9 +142,15 @@ func (a *app) prepare(ctx context.Context, s *settings, objective string) (*rig,
 	if err := a.settle(ctx, s, ws); err != nil {
 		return nil, spec, err
 	}
-	spec.Mode, spec.MaxRounds, spec.Limits = flywheel.Mode(s.Mode), s.MaxRounds, s.Limits
 	r, err := assemble(s, ws, st.Folder(spec.ID))
-	return r, spec, err
+	if err != nil {
+		return nil, spec, err
+	}
+	if s.Worker.Name == builtin && r.knowsCost() && !s.given("max-cost") {
+		s.Limits.Cost = builtinMaxCost
+	}
+	spec.Mode, spec.MaxRounds, spec.Limits = flywheel.Mode(s.Mode), s.MaxRounds, s.Limits
+	return r, spec, nil
 }
 
 // create records a prepared run, and acquires it.

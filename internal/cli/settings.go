@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/llm"
 	"github.com/flywheel-loop/flywheel/verify"
 )
 
@@ -22,20 +23,16 @@ type settings struct {
 	NoCheck      bool          `json:"no_check,omitempty"`
 	CheckTimeout time.Duration `json:"check_timeout_ns"`
 
+	Sandbox    string   `json:"sandbox"`
+	AllowWrite []string `json:"allow_write,omitempty"`
+
 	// These live in the run's journal.
 	Mode      string          `json:"-"`
 	MaxRounds int             `json:"-"`
 	Limits    flywheel.Limits `json:"-"`
 
-	flags *pflag.FlagSet
-}
-
-// An agentChoice is a named agent or a shell command.
-type agentChoice struct {
-	Name    string   `json:"name,omitempty"`
-	Command string   `json:"command,omitempty"`
-	Model   string   `json:"model,omitempty"`
-	Args    []string `json:"args,omitempty"`
+	flags    *pflag.FlagSet
+	scripted llm.Model // the demo's
 }
 
 // resumeFlags binds the settings that may change when a run is resumed.
@@ -44,7 +41,12 @@ func (s *settings) resumeFlags(f *pflag.FlagSet) {
 	f.StringVar(&s.Worker.Name, "agent", "", "the worker: "+agentNames()+" (default: the first that is installed)")
 	f.StringVar(&s.Worker.Command, "agent-cmd", "", "use the shell command `CMD` as the worker")
 	f.StringArrayVar(&s.Worker.Args, "agent-arg", nil, "pass `ARG` on to the agent (repeats)")
-	f.StringVar(&s.Worker.Model, "model", "", "the worker's model")
+	f.StringVar(&s.Worker.Model, "model", "", "the worker's model; for the built-in agent, `PROVIDER/NAME`")
+	f.StringVar(&s.Worker.BaseURL, "base-url", "", "the `URL` of the built-in agent's provider")
+	f.StringVar(&s.Worker.Price, "price", "", "its dollars a million tokens: `IN,OUT`[,CACHE_READ,CACHE_WRITE]")
+	f.IntVar(&s.Worker.ContextWindow, "context-window", 0, "its context window, in `TOKENS`")
+	f.StringVar(&s.Sandbox, "sandbox", "on", "its shell's sandbox: on or off")
+	f.StringArrayVar(&s.AllowWrite, "allow-write", nil, "let its shell also write to `DIR` (repeats)")
 	f.StringVar(&s.Reviewer.Name, "reviewer", "", "the agent that judges a claim (default: one like the worker)")
 	f.StringVar(&s.Reviewer.Command, "reviewer-cmd", "", "use the shell command `CMD` as the reviewer")
 	f.StringVar(&s.Reviewer.Model, "reviewer-model", "", "the reviewer's model")
@@ -94,7 +96,7 @@ func (s *settings) validate() error {
 		{"max-rounds", int64(s.MaxRounds), 1}, {"max-reviews", int64(s.Limits.Reviews), 1},
 		{"max-time", int64(s.Limits.Time), 1}, {"round-timeout", int64(s.Limits.RoundTimeout), 1},
 		{"check-timeout", int64(s.CheckTimeout), 1},
-		{"max-tokens", s.Limits.Tokens, 0}, {"max-stalled", int64(s.Limits.Stalled), 0},
+		{"context-window", int64(s.Worker.ContextWindow), 0}, {"max-tokens", s.Limits.Tokens, 0}, {"max-stalled", int64(s.Limits.Stalled), 0},
 	} {
 		if rule.value < rule.least {
 			return usagef("--%s must be %s", rule.flag, [...]string{"0 or more", "above 0"}[rule.least])

@@ -97,3 +97,14 @@ func Clock(t time.Time) string {
 	}
 	return t.Format("2006-01-02 15:04")
 }
+
+// Gate says in two words how a gate came out.
+func Gate(r flywheel.Result) string {
+	switch {
+	case r.Verdict == nil:
+		return r.Gate + " " + string(r.Status)
+	case r.Verdict.Achieved:
+		return r.Gate + " accepts"
+	}
+	return r.Gate + " refuses" // "failed" would read as a fault of the reviewer
+}

@@ -48,6 +48,8 @@ func (p *Printer) Lines(e flywheel.Event) []string {
 		return p.change(*e.Change)
 	case flywheel.EventNote:
 		return p.block("Note: ", e.Message)
+	case flywheel.EventClaimed:
+		return p.block("Claimed complete: ", e.Report.Summary)
 	case flywheel.EventNotice:
 		return p.block("  ! ", e.Message)
 	case flywheel.EventBaseline, flywheel.EventSurveyed:
@@ -176,7 +178,7 @@ func (p *Printer) each(prefix string, items []string) (lines []string) {
 
 func (p *Printer) results(prefix string, results []flywheel.Result) (lines []string) {
 	for _, r := range results {
-		lines = append(lines, p.block(fmt.Sprintf("%s%s %s: ", prefix, r.Gate, r.Status), r.Summary)...)
+		lines = append(lines, p.block(prefix+Gate(r)+": ", r.Summary)...)
 		lines = append(lines, p.each("    finding: ", r.Findings)...)
 		if r.Verdict != nil {
 			lines = append(lines, p.each("    remaining: ", r.Verdict.RemainingWork)...)

@@ -26,7 +26,7 @@ func Status(s flywheel.State, workspace string) string {
 	}
 	for _, r := range s.Results {
 		if r.Status != flywheel.Passed || g.State != goal.Completed {
-			t.Add(string(r.Status), r.Gate+": "+r.Summary)
+			t.Add("gate", Gate(r)+": "+r.Summary)
 		}
 	}
 	for _, finding := range s.Summary().Findings {
