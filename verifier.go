@@ -32,6 +32,11 @@ type Inspection struct {
 	// Baseline holds the results at checkpoint 0, and Results those of the
 	// verifiers that came before this one.
 	Baseline, Results []Result
+	// Best holds the results to find regressions against: with Ratchet those of
+	// the best checkpoint, and else the last ones.
+	Best []Result
+	// Ratchet says that a regression undoes the round, so it is worth a second try.
+	Ratchet bool
 	// Verdicts are the earlier verdicts on this objective, oldest first.
 	Verdicts []Verdict
 	// MaxCost is what is left to spend, in US dollars, or 0 for no bound.
@@ -53,9 +58,24 @@ type Result struct {
 	Detail  string `json:"detail,omitempty"`
 	// Findings are the points that only a reviewer can settle.
 	Findings []string `json:"findings,omitempty"`
+	// Regressions name what is worse than in [Inspection.Best].
+	Regressions []string `json:"regressions,omitempty"`
+	// Tests is set if the command's runner gave results per test.
+	Tests *Tests `json:"tests,omitempty"`
+	// Score is the number that was measured, and Target what it must meet.
+	Score  *float64 `json:"score,omitempty"`
+	Target string   `json:"target,omitempty"`
 	// Fingerprint lets the gate compare these failures with those of a later run.
 	Fingerprint string   `json:"fingerprint,omitempty"`
 	Verdict     *Verdict `json:"verdict,omitempty"`
+}
+
+// Tests lists tests by how they came out, each as "suite::name". A suite that
+// could not be built or loaded has failed, with no name after the colons.
+type Tests struct {
+	Passed  []string `json:"passed,omitempty"`
+	Failed  []string `json:"failed,omitempty"`
+	Skipped []string `json:"skipped,omitempty"`
 }
 
 // Status is how a gate came out.

@@ -105,3 +105,34 @@ func TestWhatTheUserChangesInAPauseIsNotTheWorkers(t *testing.T) {
 	contains(t, u.note("brief"), "checks passed")
 	equal(t, "files changed in round 2", u.events(flywheel.EventWorked)[1].FileCount, 0)
 }
+
+func TestSteerAndEditReachALiveRun(t *testing.T) {
+	u := newUser(t)
+	id := u.fw(0, "run", "The first objective", "--detach", "--agent-cmd",
+		`cat >$OUT/brief$FLYWHEEL_ROUND; `+hold+`; if [ $FLYWHEEL_ROUND = 2 ]; then answer continue; else answer complete; fi`).stdout.String()
+	u.awaitNote("held")
+	equal(t, "the id", id, u.status().ID+"\n")
+	u.fw(0, "steer", "Mind the cat")
+	u.fw(2, "edit", "Too late", "--revision", "7").says("stale", "at revision 1")
+	u.fw(0, "edit", "The second objective", "--revision", "1").says("revision 2")
+	u.fw(2, "edit")
+	u.fw(2, "steer", " ")
+	u.release()
+	u.awaitStop()
+
+	u.stands("completed 3")
+	equal(t, "the first claim", u.events(flywheel.EventRoundEnded)[0].Outcome, flywheel.OutcomeVoid)
+	contains(t, u.note("brief2"), "The second objective", "Mind the cat", "void")
+	contains(t, u.note("brief3"), "Mind the cat")
+	u.fw(2, "steer", "More").says("finished")
+}
+
+func TestDetachPassesOnARefusal(t *testing.T) {
+	u := newUser(t)
+	u.fw(2, "run", "Do it", "--detach", "--agent-cmd", "true", "--check", "no-such-runner").says("not installed")
+	u.fw(4, "run", "Do it", "--max-rounds", "1", "--agent-cmd", "[ $FLYWHEEL_ROUND = 1 ] || answer complete")
+	u.fw(2, "resume", "--detach").says("--max-rounds 2")
+	u.fw(0, "resume", "--detach", "--max-rounds", "2")
+	u.awaitStop()
+	u.stands("completed 2")
+}

@@ -16,7 +16,9 @@ import (
 )
 
 // Git is a [flywheel.Workspace]. It needs the git program.
-type Git struct{ repo *git.Repo }
+type Git git.Repo
+
+func (g *Git) repo() *git.Repo { return (*git.Repo)(g) }
 
 // Open returns the workspace in dir. The state folder, which must lie outside
 // it, is for one run's private files; open it again with the same one to resume.
@@ -25,24 +27,24 @@ func Open(ctx context.Context, dir, state string) (*Git, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Git{repo}, nil
+	return (*Git)(repo), nil
 }
 
 // Dir returns the workspace's folder, absolute and with links resolved.
-func (g *Git) Dir() string { return g.repo.Dir() }
+func (g *Git) Dir() string { return g.repo().Dir() }
 
 // Root returns the top of the work tree, all of which a checkpoint covers.
-func (g *Git) Root() string { return g.repo.Root() }
+func (g *Git) Root() string { return g.repo().Root() }
 
 // Checkpoint implements [flywheel.Workspace].
 func (g *Git) Checkpoint(ctx context.Context, name string) (flywheel.Checkpoint, error) {
-	s, err := g.repo.Snapshot(ctx, name)
+	s, err := g.repo().Snapshot(ctx, name)
 	return flywheel.Checkpoint(s), err
 }
 
 // Changes implements [flywheel.Workspace].
 func (g *Git) Changes(ctx context.Context, from, to flywheel.Checkpoint) ([]flywheel.FileChange, error) {
-	changes, err := g.repo.Changes(ctx, from.Commit, to.Commit)
+	changes, err := g.repo().Changes(ctx, from.Commit, to.Commit)
 	if err != nil {
 		return nil, err
 	}
@@ -59,14 +61,14 @@ func (g *Git) Changes(ctx context.Context, from, to flywheel.Checkpoint) ([]flyw
 
 // Diff writes the patch between two checkpoints.
 func (g *Git) Diff(ctx context.Context, w io.Writer, from, to flywheel.Checkpoint) error {
-	return g.repo.Diff(ctx, w, from.Commit, to.Commit, false)
+	return g.repo().Diff(ctx, w, from.Commit, to.Commit, false)
 }
 
 // Scratch returns a private copy of a checkpoint, with the workspace's ignored
 // files, in which anything may be changed. There is one copy, and each call
 // resets it. The observer is told if the ignored files had to be left out.
 func (g *Git) Scratch(ctx context.Context, c flywheel.Checkpoint, o flywheel.Observer) (dir string, err error) {
-	s, err := g.repo.Scratch(ctx, c.Commit)
+	s, err := g.repo().Scratch(ctx, c.Commit)
 	if s.LeftOut {
 		o.Activity(flywheel.Activity{
 			Kind: flywheel.ActivityNotice,
@@ -77,7 +79,7 @@ func (g *Git) Scratch(ctx context.Context, c flywheel.Checkpoint, o flywheel.Obs
 }
 
 // Close removes the scratch copy. The checkpoints stay.
-func (g *Git) Close() error { return g.repo.RemoveScratch() }
+func (g *Git) Close() error { return g.repo().RemoveScratch() }
 
 // Forget deletes the checkpoints of a run.
-func (g *Git) Forget(ctx context.Context, run string) error { return g.repo.Forget(ctx, run) }
+func (g *Git) Forget(ctx context.Context, run string) error { return g.repo().Forget(ctx, run) }

@@ -57,6 +57,7 @@ func (a *app) root() *cobra.Command {
 		Short: "Drive a coding agent, round after round, until an objective is shown to be done",
 		Example: `  flywheel run "Make the tests pass"
   flywheel run -f task.md --check "make lint test" --max-rounds 20`,
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -68,9 +69,11 @@ func (a *app) root() *cobra.Command {
 			root.AddCommand(c)
 		}
 	}
-	group("Start", a.runCommand(), a.demoCommand())
+	group("Start", a.runCommand(), a.chatCommand(), a.demoCommand())
 	group("Look", a.statusCommand(), a.listCommand(), a.logCommand(), a.diffCommand())
-	group("Control", a.pauseCommand(), a.resumeCommand())
+	group("Control", a.pauseCommand(), a.resumeCommand(), a.steerCommand(), a.editCommand())
+	group("Serve", a.mcpCommand())
+	root.AddCommand(a.driverCommand())
 	return root
 }
 

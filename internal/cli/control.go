@@ -56,16 +56,30 @@ func untilStopped(ctx context.Context, run *store.Run) error {
 }
 
 func (a *app) resumeCommand() *cobra.Command {
-	var s settings
+	var (
+		s      settings
+		detach bool
+	)
 	cmd := &cobra.Command{
 		Use:   "resume [RUN]",
 		Short: "Carry on with a paused or blocked run",
 		Long:  "Carry on with a paused or blocked run. It keeps its settings, but for the flags given here.",
 	}
+	cmd.Flags().BoolVar(&detach, "detach", false, detachUsage)
 	a.jsonFlag(cmd)
 	s.resumeFlags(cmd.Flags())
 	return a.onRun(cmd, func(ctx context.Context, run *store.Run, _ []string) error {
-		r, state, err := a.resume(ctx, run, &s)
+		if err := a.refuseInside(ctx); err != nil {
+			return err
+		}
+		r, err := a.reassemble(ctx, run, &s)
+		if err != nil {
+			return err
+		}
+		if detach {
+			return a.runDetached(ctx, r, flywheel.Spec{ID: run.ID()}, 0)
+		}
+		state, err := a.arm(ctx, run, r, 0)
 		if err != nil {
 			return err
 		}
@@ -73,29 +87,25 @@ func (a *app) resumeCommand() *cobra.Command {
 	})
 }
 
-// resume acquires a run and arms its goal.
-func (a *app) resume(ctx context.Context, run *store.Run, s *settings) (r *rig, state flywheel.State, err error) {
-	if err := a.refuseInside(ctx); err != nil {
-		return nil, state, err
-	}
-	if state, err = run.State(ctx); err == nil && !state.Goal.Running() && run.Live() {
+// arm acquires a run and resumes its goal, with the rig's settings.
+func (a *app) arm(ctx context.Context, run *store.Run, r *rig, revision int) (flywheel.State, error) {
+	state, err := run.State(ctx)
+	if err == nil && !state.Goal.Running() && run.Live() {
 		a.say("Waiting for round %d of run %s to finish", state.Goal.Rounds, run.ID())
 		err = untilStopped(ctx, run)
 	}
 	if err == nil {
-		r, err = a.reassemble(ctx, run, s)
-	}
-	if err == nil {
+		a.store.Sweep()
 		err = run.Acquire(ctx)
 	}
 	if err != nil {
-		return nil, state, err
+		return state, err
 	}
 	state, err = flywheel.Control(ctx, run, flywheel.Command{
-		Change: goal.Change{Action: goal.Resume, MaxRounds: s.MaxRounds}, Limits: &s.Limits,
+		Change: goal.Change{Action: goal.Resume, Revision: revision, MaxRounds: r.MaxRounds}, Limits: &r.Limits,
 	})
 	if err == nil {
-		err = run.SetSettings(ctx, s)
+		err = run.SetSettings(ctx, r.settings)
 	}
 	if err != nil {
 		run.Release()
@@ -103,7 +113,7 @@ func (a *app) resume(ctx context.Context, run *store.Run, s *settings) (r *rig, 
 	if limit, ok := errors.AsType[*flywheel.LimitError](err); ok {
 		err = usagef("%s. Raise it: %s", limit.Message, view.CarryOn(state, limit.Code))
 	}
-	return r, state, err
+	return state, err
 }
 
 // reassemble puts a stored run together again, with the flags given laid over

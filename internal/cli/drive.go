@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/goal"
 	"github.com/flywheel-loop/flywheel/internal/secret"
 	"github.com/flywheel-loop/flywheel/internal/view"
 	"github.com/flywheel-loop/flywheel/store"
@@ -45,21 +46,30 @@ func (a *app) follow(ctx context.Context, run *store.Run, r *rig, seen int64) er
 	return <-done
 }
 
-// turn runs the loop, cleans up after it, and releases the run.
+// turn runs the loop of an acquired run until it stops, and leaves the run.
 func (a *app) turn(ctx context.Context, run *store.Run, r *rig) error {
-	defer run.Release()
-	a.store.Sweep()
+	defer a.leave(ctx, run, r)
 	r.loop.Journal = run
 	state, err := r.loop.Run(ctx)
-	if err := r.workspace.Close(); err != nil {
-		a.say("The scratch copy could not be removed: %v", err)
-	}
-	if errors.Is(err, verify.ErrUnusable) && state.Goal.Revision == 1 {
+	if errors.Is(err, verify.ErrUnusable) && state.Goal.Revision == 1 && (r.announced == nil || !r.announced()) {
 		// Nothing was done, so leave no run behind to be taken for the latest.
 		ctx := context.WithoutCancel(ctx)
 		return errors.Join(err, r.workspace.Forget(ctx, run.ID()), run.Remove(ctx))
 	}
+	if err != nil {
+		// If the store itself is at fault, the run reads as paused all the same.
+		why := &goal.Reason{Code: goal.Interrupted, Message: err.Error()}
+		_, _ = flywheel.Control(context.WithoutCancel(ctx), run, flywheel.Command{Change: goal.Change{Action: goal.Pause, Reason: why}})
+	}
 	return err
+}
+
+// leave cleans up after a run's loop, and releases the run.
+func (a *app) leave(_ context.Context, run *store.Run, r *rig) {
+	if err := r.workspace.Close(); err != nil {
+		a.say("The scratch copy could not be removed: %v", err)
+	}
+	run.Release()
 }
 
 // conclude says how a run has stopped, and returns its exit code. If the loop

@@ -18,6 +18,8 @@ type rig struct {
 	loop             *flywheel.Loop
 	workspace        *workspace.Git
 	worker, reviewer runner
+	// announced, if set, reports whether the user has left with the run's id.
+	announced func() bool
 }
 
 // settle fills in what the user left to Flywheel, before the settings are frozen.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -19,9 +20,9 @@ import (
 
 func (a *app) runCommand() *cobra.Command {
 	var (
-		s      settings
-		file   string
-		dryRun bool
+		s              settings
+		file           string
+		dryRun, detach bool
 	)
 	cmd := &cobra.Command{
 		Use:   "run [OBJECTIVE]",
@@ -40,6 +41,9 @@ func (a *app) runCommand() *cobra.Command {
 			if dryRun {
 				return a.dryRun(ctx, r, spec)
 			}
+			if detach {
+				return a.runDetached(ctx, r, spec, 0)
+			}
 			run, err := a.create(ctx, r, spec)
 			if err != nil {
 				return err
@@ -49,6 +53,7 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVarP(&file, "file", "f", "", "read the objective from `FILE`; - is standard input")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the settings and the first brief, and start nothing")
+	cmd.Flags().BoolVar(&detach, "detach", false, detachUsage)
 	a.jsonFlag(cmd)
 	s.runFlags(cmd.Flags())
 	return cmd
@@ -158,7 +163,25 @@ func (a *app) create(ctx context.Context, r *rig, spec flywheel.Spec) (*store.Ru
 	if err := a.refuseInside(ctx); err != nil {
 		return nil, err
 	}
+	a.store.Sweep()
 	return a.store.Create(ctx, spec, store.Place{Dir: r.workspace.Dir(), Root: r.workspace.Root()}, r.settings)
+}
+
+// open starts a run on a copy of the settings, for a caller that makes many and
+// drives their loops itself. It must leave each.
+func (a *app) open(ctx context.Context, s *settings, asked flywheel.Spec) (*store.Run, *rig, error) {
+	s = s.clone()
+	s.Mode, s.MaxRounds = cmp.Or(string(asked.Mode), s.Mode), cmp.Or(asked.MaxRounds, s.MaxRounds)
+	r, spec, err := a.prepare(ctx, s, asked.Objective)
+	if err != nil {
+		return nil, nil, err
+	}
+	run, err := a.create(ctx, r, spec)
+	if err != nil {
+		return nil, nil, err
+	}
+	r.loop.Journal = run
+	return run, r, nil
 }
 
 func (a *app) dryRun(ctx context.Context, r *rig, spec flywheel.Spec) error {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -103,4 +104,11 @@ func (s *settings) validate() error {
 		}
 	}
 	return s.refuseBlanks("check", "agent-cmd", "reviewer-cmd")
+}
+
+// clone returns settings that can be settled without changing these.
+func (s *settings) clone() *settings {
+	c := *s
+	c.AllowWrite = slices.Clone(s.AllowWrite)
+	return &c
 }
