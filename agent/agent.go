@@ -141,6 +141,9 @@ func (a *Agent) Run(ctx context.Context, req Request) (Response, error) {
 		defer leave()
 		err = t.run(context.WithValue(ctx, turnKey{}, t))
 	}
+	if cause := context.Cause(ctx); cause != nil && errors.Is(err, cause) && !errors.Is(err, ctx.Err()) {
+		err = fmt.Errorf("%w: %w", ctx.Err(), err) // a cancellation reads as one, whatever its cause
+	}
 	for _, x := range a.extensions {
 		if x.OnEnd != nil {
 			x.OnEnd(t, err)

@@ -48,7 +48,6 @@ type Goals struct {
 	close  context.CancelFunc
 
 	sessions sync.Map
-	drivers  sync.WaitGroup
 }
 
 // New returns the goals of an agent that is yet to be made with their Extension.
@@ -63,7 +62,13 @@ func New(c Config) *Goals {
 // Close ends the rounds under way, pauses their goals, and waits for that.
 func (g *Goals) Close() {
 	g.close()
-	g.drivers.Wait()
+	for _, stored := range g.sessions.Range {
+		s := stored.(*session)
+		s.commands.Lock() // a command under way may yet start a driver
+		s.wake()
+		s.commands.Unlock()
+		_ = s.await(context.Background(), status.idle) // only a context can make it fail
+	}
 }
 
 // Get returns the state of a session's goal, or the zero State if it has none.
@@ -83,18 +88,23 @@ func (g *Goals) Get(ctx context.Context, session string) (flywheel.State, error)
 // baseline is taken. A maxRounds of 0 means that of the Config.
 func (g *Goals) Create(ctx context.Context, session, objective string, maxRounds int) (flywheel.State, error) {
 	s := g.session(session)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(g.ctx, cancel)()
+	// The last goal's driver may be leaving, for which it needs the lock.
+	err := s.await(ctx, func(st status) bool {
+		state, err := g.Get(ctx, session)
+		return !st.driving || err != nil || state.Goal.Unfinished()
+	})
 	s.commands.Lock()
 	defer s.commands.Unlock()
-	if err := g.usable(); err != nil {
+	if err = cmp.Or(g.usable(), err); err != nil {
 		return flywheel.State{}, err
 	}
 	state, err := g.Get(ctx, session)
-	if err == nil && state.Goal.Unfinished() {
+	if st, _ := s.look(); err == nil && (state.Goal.Unfinished() || st.driving) {
 		err = fmt.Errorf("%w: goal %s is still %s, and a conversation has one at a time; finish or edit it, or have the user clear it",
 			goal.ErrRefused, state.Goal.ID, state.Goal.State)
-	}
-	if err == nil {
-		err = s.await(ctx, func() bool { return !s.driving }) // the last goal's may be leaving
 	}
 	if err != nil {
 		return state, err
@@ -103,9 +113,18 @@ func (g *Goals) Create(ctx context.Context, session, objective string, maxRounds
 	if err := g.config.Keeper.Create(ctx, session, spec); err != nil {
 		return state, err
 	}
+	// undo keeps a goal that never began from standing in the way of the next.
+	undo := func(cause error) error {
+		ctx := context.WithoutCancel(ctx)
+		j, err := g.config.Keeper.Current(ctx, session)
+		if j != nil && err == nil {
+			_, err = flywheel.Control(ctx, j, flywheel.Command{Change: goal.Change{Action: goal.Clear}})
+		}
+		return errors.Join(cause, err)
+	}
 	loop, release, err := s.take(ctx)
 	if err != nil {
-		return state, err
+		return flywheel.State{}, undo(err)
 	}
 	if state, err = loop.Journal.State(ctx); err == nil {
 		s.tell(state, goal.Change{Action: goal.Create, ID: state.Goal.ID, Objective: objective, MaxRounds: state.Goal.MaxRounds})
@@ -113,9 +132,8 @@ func (g *Goals) Create(ctx context.Context, session, objective string, maxRounds
 		state, _, err = loop.Step(ctx)
 	}
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
-		_, undo := flywheel.Control(context.WithoutCancel(ctx), loop.Journal, flywheel.Command{Change: goal.Change{Action: goal.Clear}})
-		release()
-		return flywheel.State{}, errors.Join(err, undo)
+		defer release()
+		return flywheel.State{}, undo(err)
 	}
 	s.start(loop, release)
 	return state, nil
@@ -125,26 +143,37 @@ func (g *Goals) Create(ctx context.Context, session, objective string, maxRounds
 // is judged, unless a round is in the way.
 func (g *Goals) Control(ctx context.Context, session string, c flywheel.Command) (flywheel.State, error) {
 	s := g.session(session)
+	if c.Action != goal.Complete {
+		return s.control(ctx, c)
+	}
+	defer g.Hold(session)() // or the next round could replace the ruling
 	state, err := s.control(ctx, c)
-	if err != nil || c.Action != goal.Complete {
+	if err != nil {
 		return state, err
 	}
-	err = s.await(ctx, func() bool { return !s.driving || s.round != nil || !s.judging })
+	err = s.await(ctx, func(st status) bool {
+		now, err := g.Get(ctx, session)
+		return err != nil || !now.Judging() || !st.driving || st.round != nil || !now.WaitUntil.IsZero()
+	})
 	if err != nil {
 		return state, err
 	}
 	return g.Get(ctx, session)
 }
 
-// Interrupt ends the round under way, if any, and pauses the goal if it is running.
+// Interrupt ends the round, the judging or the closing message under way, if
+// any, and pauses the goal if it is running.
 func (g *Goals) Interrupt(ctx context.Context, session string) error {
-	state, err := g.Get(ctx, session)
-	if err != nil || !state.Goal.Unfinished() {
-		return err
+	s := g.session(session)
+	if st, _ := s.look(); st.hush != nil {
+		st.hush()
 	}
-	if state.Goal.Running() || state.Goal.State == goal.Paused {
-		why := &goal.Reason{Code: goal.Interrupted, Message: "interrupted"}
-		_, err = g.Control(ctx, session, flywheel.Command{Change: goal.Change{Action: goal.Pause, Reason: why}, Now: true})
+	state, err := g.Get(ctx, session)
+	if err == nil && (state.Goal.Running() || state.Goal.State == goal.Paused || state.Judging()) {
+		_, err = s.control(ctx, interruption("interrupted"))
+	}
+	if errors.Is(err, goal.ErrRefused) || errors.Is(err, ErrNoGoal) {
+		return nil // it has just finished
 	}
 	return err
 }
@@ -153,8 +182,8 @@ func (g *Goals) Interrupt(ctx context.Context, session string) error {
 // application that queues a person's input holds while it has some.
 func (g *Goals) Hold(session string) (release func()) {
 	s := g.session(session)
-	s.update(func() { s.holds++ })
-	return sync.OnceFunc(func() { s.update(func() { s.holds-- }) })
+	s.update(func(st *status) { st.holds++ })
+	return sync.OnceFunc(func() { s.update(func(st *status) { st.holds-- }) })
 }
 
 // Wait returns when a session's goal has stopped and its closing message is
@@ -162,7 +191,7 @@ func (g *Goals) Hold(session string) (release func()) {
 func (g *Goals) Wait(ctx context.Context, session string) (flywheel.State, error) {
 	s := g.session(session)
 	var failure error
-	if err := s.await(ctx, func() bool { failure = s.failure; return !s.driving && s.closing == 0 }); err != nil {
+	if err := s.await(ctx, func(st status) bool { failure = st.failure; return st.idle() }); err != nil {
 		return flywheel.State{}, err
 	}
 	state, err := g.Get(ctx, session)

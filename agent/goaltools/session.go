@@ -3,7 +3,9 @@ package goaltools
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/agent"
@@ -20,50 +22,63 @@ type session struct {
 	commands sync.Mutex
 
 	mu      sync.Mutex
-	changed chan struct{} // closed, and replaced, at each update
-	driving bool
-	judging bool // a person's claim waits for the driver
-	closing int  // closing messages under way
-	holds   int
-	round   *round // the automatic round that has or wants the conversation
-	rules   []string
-	failure error // of the last driver
+	status  status
+	changed context.Context // ends, and is replaced, at each update
+	notify  context.CancelFunc
 }
 
+type status struct {
+	driving bool
+	closing int    // closing messages under way
+	holds   int    // see Goals.Hold
+	round   *round // the automatic round that has or wants the conversation
+	rules   []string
+	failure error  // of the last driver
+	hush    func() // ends the latest closing message
+}
+
+func (st status) idle() bool { return !st.driving && st.closing == 0 }
+
 func (g *Goals) session(id string) *session {
-	s, _ := g.sessions.LoadOrStore(id, &session{Goals: g, id: id, changed: make(chan struct{})})
+	if s, ok := g.sessions.Load(id); ok {
+		return s.(*session)
+	}
+	fresh := &session{Goals: g, id: id}
+	fresh.changed, fresh.notify = context.WithCancel(context.Background())
+	s, _ := g.sessions.LoadOrStore(id, fresh)
 	return s.(*session)
 }
 
-func (s *session) update(change func()) {
+func (s *session) update(change func(*status)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	change()
-	close(s.changed)
-	s.changed = make(chan struct{})
+	change(&s.status)
+	s.notify()
+	s.changed, s.notify = context.WithCancel(context.Background())
 }
 
-// await waits until a condition on the session's fields holds.
-func (s *session) await(ctx context.Context, holds func() bool) error {
+// wake has those who wait look at the journal again.
+func (s *session) wake() { s.update(func(*status) {}) }
+
+// look returns the status, and a context that ends when there is news.
+func (s *session) look() (status, context.Context) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.status, s.changed
+}
+
+func (s *session) await(ctx context.Context, holds func(status) bool) error {
 	for {
-		s.mu.Lock()
-		done, changed := holds(), s.changed
-		s.mu.Unlock()
-		if done {
+		st, changed := s.look()
+		if holds(st) {
 			return nil
 		}
 		select {
-		case <-changed:
+		case <-changed.Done():
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
 	}
-}
-
-func locked[T any](s *session, field *T) T {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return *field
 }
 
 func (s *session) tell(state flywheel.State, c goal.Change) {
@@ -85,7 +100,13 @@ func (s *session) control(ctx context.Context, c flywheel.Command) (state flywhe
 	} else if j == nil {
 		return state, ErrNoGoal
 	}
-	if (c.Action == goal.Resume || c.Action == goal.Complete) && !locked(s, &s.driving) {
+	before, err := j.State(ctx)
+	if err != nil {
+		return state, err
+	} else if before.Goal.Cleared {
+		return state, ErrNoGoal
+	}
+	if st, _ := s.look(); !st.driving && before.Goal.Unfinished() && (c.Action == goal.Resume || c.Action == goal.Complete) {
 		if err := s.usable(); err != nil {
 			return state, err
 		}
@@ -102,14 +123,10 @@ func (s *session) control(ctx context.Context, c flywheel.Command) (state flywhe
 			}
 		}()
 	}
-	before, err := j.State(ctx)
-	if err == nil {
-		state, err = flywheel.Control(ctx, j, c)
-	}
-	if err != nil {
+	if state, err = flywheel.Control(ctx, j, c); err != nil {
 		return before, err
 	}
-	s.update(func() { s.judging = state.Judging() })
+	s.wake()
 	if state.Goal.Revision != before.Goal.Revision {
 		s.tell(state, c.Change)
 	}
@@ -129,78 +146,81 @@ func (s *session) take(ctx context.Context) (*flywheel.Loop, func(), error) {
 			rules = append(rules, v.Rule())
 		}
 	}
-	s.update(func() { s.rules = rules })
+	s.update(func(st *status) { st.rules = rules })
 	return loop, release, nil
 }
 
 func (s *session) start(loop *flywheel.Loop, release func()) {
-	s.update(func() { s.driving, s.failure = true, nil })
-	s.drivers.Go(func() { s.drive(loop, release) })
+	s.update(func(st *status) { st.driving, st.failure = true, nil })
+	go s.drive(loop, release)
 }
 
 // drive steps the loop until it stops, and gives way to people between rounds.
 func (s *session) drive(loop *flywheel.Loop, release func()) {
-	reading := context.WithoutCancel(s.ctx)
-	state, err := loop.Journal.State(reading)
-	ownEnd := false // the loop stopped by itself, not on a person's word
-	for more := true; ; {
-		for more && err == nil {
-			if state.Goal.State == goal.Armed {
-				s.giveWay()
-			}
-			before, _ := loop.Journal.State(reading) // Step will meet the same fault
-			state, more, err = loop.Step(s.ctx)
-			if before.Goal.Running() {
-				ownEnd = !before.Judging() && !state.Goal.Running()
-			}
-			if locked(s, &s.judging) {
-				s.commands.Lock()
-				now, _ := loop.Journal.State(reading)
-				s.update(func() { s.judging = now.Judging() })
-				s.commands.Unlock()
-			}
+	lasting := context.WithoutCancel(s.ctx)
+	var state flywheel.State
+	var more, ownEnd bool // ownEnd: the loop stopped by itself, not on a person's word
+	var err error
+	for {
+		before := s.giveWay(loop.Journal)
+		state, more, err = loop.Step(s.ctx)
+		if before.Goal.Running() {
+			ownEnd = !before.Judging() && !state.Goal.Running()
 		}
-		s.commands.Lock()
+		s.wake()
+		if more {
+			continue
+		}
+		s.commands.Lock() // held until the driver has left
 		if err == nil {
-			state, err = loop.Journal.State(reading)
+			state, err = loop.Journal.State(lasting)
 		}
-		if more = err == nil && s.ctx.Err() == nil && (state.Goal.Running() || state.Judging()); !more {
+		if err != nil || !state.Goal.Running() && !state.Judging() {
 			break
 		}
 		s.commands.Unlock()
 	}
+	if err != nil {
+		// Left running with no driver, it could never be resumed.
+		_, _ = flywheel.Control(lasting, loop.Journal, interruption(text.Line(err.Error(), 1000))) // the journal may be what failed
+	}
 	release()
-	s.update(func() { s.driving, s.judging, s.failure, s.closing = false, false, err, s.closing+1 })
+	s.update(func(st *status) { st.driving, st.failure, st.closing = false, err, st.closing+1 })
 	s.commands.Unlock()
 
-	defer s.update(func() { s.closing-- })
+	defer s.update(func(st *status) { st.closing-- })
 	if err != nil {
-		s.emit(flywheel.Event{Type: flywheel.EventNotice, Time: state.Updated, Message: "the goal has stopped: " + err.Error()})
-	} else if ownEnd {
+		s.emit(flywheel.Event{Type: flywheel.EventNotice, Time: time.Now().UTC(), Message: "the goal has stopped: " + err.Error()})
+	} else if ownEnd && s.ctx.Err() == nil {
 		s.conclude(loop.Journal, state)
 	}
 }
 
-// giveWay returns when no person is waiting to be heard, or when one waits for
-// a claim to be judged.
-func (s *session) giveWay() {
-	ctx, cancel := context.WithCancel(s.ctx)
-	var watcher sync.WaitGroup
-	watcher.Go(func() {
-		_ = s.await(ctx, func() bool { return s.judging }) // either way the wait is over
-		cancel()
-	})
-	for s.await(ctx, func() bool { return s.holds == 0 }) == nil && s.agent.Wait(ctx, s.id) == nil && locked(s, &s.holds) > 0 {
-		continue
+func interruption(why string) flywheel.Command {
+	return flywheel.Command{Change: goal.Change{Action: goal.Pause, Reason: &goal.Reason{Code: goal.Interrupted, Message: why}}, Now: true}
+}
+
+// giveWay waits while a round is due and a person is waiting to be heard. It
+// returns the state that it last saw.
+func (s *session) giveWay(j flywheel.Journal) flywheel.State {
+	for {
+		st, changed := s.look()
+		state, err := j.State(context.WithoutCancel(s.ctx)) // the next step will meet the same fault
+		switch {
+		case err != nil || s.ctx.Err() != nil || state.Goal.State != goal.Armed || state.Judging():
+			return state
+		case st.holds > 0:
+			<-changed.Done()
+		case s.agent.Wait(changed, s.id) == nil && changed.Err() == nil:
+			return state
+		}
 	}
-	cancel()
-	watcher.Wait()
 }
 
 // conclude has the agent write a closing message, unless the model is out of
 // reach or its budget is spent.
 func (s *session) conclude(j flywheel.Journal, state flywheel.State) {
-	how := fmt.Sprintf("completed. It was verified by: %v", state.VerifiedBy())
+	how := "completed. It was verified by: " + strings.Join(state.VerifiedBy(), ", ")
 	if why := state.Goal.Reason; why != nil {
 		switch why.Code {
 		case goal.Requested, goal.Interrupted, goal.Auth, goal.AgentFailed, goal.TokenLimit, goal.CostLimit, goal.WaitLimit:
@@ -212,6 +232,7 @@ func (s *session) conclude(j flywheel.Journal, state flywheel.State) {
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, state.Limits.RoundTimeout)
 	defer cancel()
+	s.update(func(st *status) { st.hush = cancel })
 	prompt := "The goal is " + how + ".\nWrite a short closing message to the user: what was done, and what is left or needed from them. Use no tools."
 	response, _ := s.agent.Run(ctx, agent.Request{Session: s.id, Text: prompt, Internal: true, AnswerOnly: true}) // its events tell of a failure
 	spent := flywheel.Usage{InputTokens: response.Usage.Input, OutputTokens: response.Usage.Output, CostUSD: response.Usage.CostUSD}
@@ -219,6 +240,6 @@ func (s *session) conclude(j flywheel.Journal, state flywheel.State) {
 		return []flywheel.Event{{Type: flywheel.EventUsage, Time: now.Updated, Role: flywheel.RoleWorker, Usage: &spent}}, nil
 	})
 	if err != nil {
-		s.update(func() { s.failure = err })
+		s.update(func(st *status) { st.failure = err })
 	}
 }

@@ -38,13 +38,28 @@ func (g *Goals) Extension() agent.Extension {
 		},
 		Pinned:   g.pinned,
 		OnAttach: func(a *agent.Agent) { g.agent = a },
+		OnStart:  g.admit,
 		OnEnd: func(t *agent.Turn, err error) {
 			// Stop means stop: no round follows a turn that the person cancelled.
 			if r := t.Request(); !r.Internal && errors.Is(err, context.Canceled) {
-				_ = g.Interrupt(context.WithoutCancel(g.ctx), r.Session) // a goal that has just stopped refuses
+				_ = g.Interrupt(context.WithoutCancel(g.ctx), r.Session) // the driver will meet the same fault
 			}
 		},
 	}
+}
+
+// admit turns away a round whose goal was stopped while it waited for the
+// conversation, as by a person's turn that got in just ahead of it.
+func (g *Goals) admit(ctx context.Context, t *agent.Turn) error {
+	r := t.Request()
+	if st, _ := g.session(r.Session).look(); st.round == nil || st.round.request != r.ID {
+		return nil
+	}
+	state, err := g.Get(ctx, r.Session)
+	if err == nil && !state.Goal.Running() {
+		err = fmt.Errorf("the goal was stopped before the round began: %w", context.Canceled)
+	}
+	return err
 }
 
 // pinned keeps the objective and the rules of completion in every request.
@@ -54,8 +69,9 @@ func (g *Goals) pinned(t *agent.Turn) string {
 	if err != nil || !state.Goal.Unfinished() && (state.Goal.ID == "" || !t.Request().AnswerOnly) {
 		return ""
 	}
+	st, _ := s.look()
 	var b strings.Builder
-	data := map[string]any{"ID": state.Goal.ID, "Objective": strings.TrimSpace(state.Goal.Objective), "Rules": locked(s, &s.rules)}
+	data := map[string]any{"ID": state.Goal.ID, "Objective": strings.TrimSpace(state.Goal.Objective), "Rules": st.rules}
 	if err := goalPrompt.Execute(&b, data); err != nil {
 		panic(err) // the template is embedded, and tested
 	}
@@ -101,7 +117,8 @@ func (g *Goals) updateGoal(ctx context.Context, in goalapi.Update) (none goalapi
 		return goalapi.ResultOf(state), err
 	}
 
-	r := locked(s, &s.round)
+	st, _ := s.look()
+	r := st.round
 	switch {
 	case c.Action != goal.Complete && c.Action != goal.Block:
 		return none, needsPerson(string(c.Action))
@@ -135,8 +152,8 @@ func (s *session) work(ctx context.Context, task flywheel.Task) (flywheel.Answer
 		return flywheel.Answer{}, err
 	}
 	r := &round{request: rand.Text()}
-	s.update(func() { s.round = r })
-	defer s.update(func() { s.round = nil })
+	s.update(func(st *status) { st.round = r })
+	defer s.update(func(st *status) { st.round = nil })
 	task.Observer.Session(flywheel.Session{ID: s.id})
 
 	prompt := fmt.Sprintf("Go on with the goal (goal_id %s, revision %d). %s", state.Goal.ID, state.Goal.Revision, task.News)
