@@ -5,6 +5,12 @@
 //	...
 //	response, err := a.Run(ctx, agent.Request{Session: "s1", Text: "Will it rain?"})
 //
+// Near the model's context limit, or after it reports an overflow, the agent
+// has the model summarise the old turns, and the summary replaces them in the
+// [History]. The system prompt, [Extension.Pinned], [Request.Text] and
+// [Request.Keep] stay word for word. If those alone are too long, Run fails with
+// [llm.ErrOverflow].
+//
 // Package coding has tools for working on code. Packages goalmode, goaltools and
 // ralph are extensions that keep an agent going until a goal is met.
 package agent
@@ -48,7 +54,8 @@ type Config struct {
 	// History keeps the sessions. The default keeps them in memory.
 	History History
 	// OnEvent gets each request's events in order. Events of different
-	// sessions may come at the same time.
+	// sessions may come at the same time. The request waits for it, so it must
+	// not call Run or Wait for the same session.
 	OnEvent func(Event)
 }
 

@@ -18,6 +18,7 @@ import (
 const (
 	// maxResult keeps one careless tool from filling the context window.
 	maxResult = 128 << 10
+	minResult = 1 << 10
 	// toolGrace is how long a cancelled tool has to clean up before it is left behind.
 	toolGrace = 3 * time.Second
 
@@ -29,7 +30,10 @@ const (
 // earlier, and adds their results to the history.
 func (t *Turn) useTools(ctx context.Context, reply *llm.Reply) error {
 	results := llm.Message{Role: llm.RoleTool}
-	most := 0
+	most, limit := 0, maxResult
+	if room := t.room(resultShare); room > 0 {
+		limit = min(limit, max(minResult, room/len(reply.Message.Calls)))
+	}
 	for i, call := range reply.Message.Calls {
 		t.emit(Event{Type: EventToolCall, Call: call})
 		var output string
@@ -42,7 +46,7 @@ func (t *Turn) useTools(ctx context.Context, reply *llm.Reply) error {
 		if err != nil {
 			output = strings.TrimSpace(output + "\n" + err.Error())
 		}
-		result := llm.Result{CallID: call.ID, Text: text.Clip(cmp.Or(output, "(no output)"), maxResult), IsError: err != nil}
+		result := llm.Result{CallID: call.ID, Text: text.Clip(cmp.Or(output, "(no output)"), limit), IsError: err != nil}
 		n := t.repeats.count(call, result)
 		if most = max(most, n); n >= nudgeAt {
 			result.Text += nudge

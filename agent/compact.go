@@ -20,6 +20,8 @@ var summarise string
 const (
 	compactAt    = 0.75 // a request of this size is compacted first
 	recentShare  = 0.15 // the latest turns stay as they are
+	resultShare  = 0.25 // the results of one reply
+	latestShare  = 0.35 // the latest turn stays even at this size, since the model has yet to see it
 	summaryShare = 0.08
 	recordShare  = 0.5 // what the summary is made from
 )
@@ -29,6 +31,7 @@ const (
 	defaultBytesPerToken = 3.5
 	maxBytesPerToken     = 6
 	maxOverflows         = 3
+	minRecord            = 256
 	maxRecordEntry       = 4 << 10
 )
 
@@ -66,33 +69,42 @@ func (t *Turn) room(share float64) int { return int(share * float64(t.agent.wind
 // the limit, and again if the model says that it is over.
 func (t *Turn) streamWithinWindow(ctx context.Context) (*llm.Reply, error) {
 	if limit := t.room(compactAt); limit > 0 && size(t.modelRequest()) > limit {
-		if _, err := t.compact(ctx, t.room(2*summaryShare)); err != nil {
+		if _, err := t.compact(ctx, t.room(2*summaryShare), t.room(latestShare)); err != nil {
 			return nil, err
 		}
 	}
 	for overflows := 0; ; overflows++ {
 		req := t.modelRequest()
 		reply, err := t.stream(ctx, req, t.emit)
-		if !errors.Is(err, llm.ErrOverflow) || overflows == maxOverflows {
+		if !errors.Is(err, llm.ErrOverflow) {
 			return reply, err
 		}
-		// The window is smaller than was thought, if anything was.
+		err = fmt.Errorf("the request is too long for the model, even with no old turns; shorten it, or use a model with a larger context window: %w", err)
+		if overflows == maxOverflows {
+			return nil, err
+		}
 		before := t.agent.window.Load()
-		seen := int64(0.9 * float64(size(req)) / t.rate())
-		t.agent.window.Store(min(seen, cmp.Or(before, seen)))
-		if shrunk, failure := t.compact(ctx, 0); !shrunk {
+		t.overflowed(req)
+		if shrunk, failure := t.compact(ctx, 0, 0); !shrunk {
 			t.agent.window.Store(before)
 			return nil, cmp.Or(failure, err)
 		}
 	}
 }
 
+// overflowed learns that the window is smaller than a request.
+func (t *Turn) overflowed(req llm.Request) {
+	seen := int64(0.9 * float64(size(req)) / t.rate())
+	t.agent.window.Store(min(seen, cmp.Or(t.agent.window.Load(), seen)))
+}
+
 // compact puts a summary in the place of the old turns, if they come to more
-// than least bytes. The request's own text stays word for word.
-func (t *Turn) compact(ctx context.Context, least int) (shrunk bool, err error) {
+// than least bytes. The latest turn is not old if it is within latest bytes. The
+// request's own text stays word for word.
+func (t *Turn) compact(ctx context.Context, least, latest int) (shrunk bool, err error) {
 	cut := len(t.messages)
 	for i, n := cut-1, 0; i >= 0; i-- {
-		if n += sizeOf(t.messages[i]); n > t.room(recentShare) {
+		if n += sizeOf(t.messages[i]); n > t.room(recentShare) && (cut < len(t.messages) || n > latest) {
 			break
 		}
 		if t.messages[i].Role != llm.RoleTool { // a result never leaves its call
@@ -112,7 +124,10 @@ func (t *Turn) compact(ctx context.Context, least int) (shrunk bool, err error) 
 	}
 	slices.Reverse(old)
 	slices.Reverse(kept)
-	if sizeOf(old...) <= least {
+	// If what must stay is too much by itself, a summary would only lose detail.
+	fixed := t.modelRequest()
+	fixed.Messages = kept
+	if sizeOf(old...) <= least || size(fixed) > t.room(1) {
 		return false, nil
 	}
 
@@ -149,9 +164,9 @@ func (t *Turn) summarise(ctx context.Context, old []llm.Message) (string, error)
 	task := strings.Join(slices.Compact([]string{t.pinned(), t.request.Keep, t.request.Text}), "\n\n")
 	rate := t.bytesPerToken
 	defer func() { t.bytesPerToken = rate }() // that of the conversation, not of this prose
-	longest := t.room(summaryShare)
-	for room, overflows := t.room(recordShare), 0; ; room, overflows = room/3, overflows+1 {
-		record := text.Clip(b.String(), room)
+	for room := min(t.room(recordShare), t.room(compactAt)-len(task)); ; {
+		longest := max(minRecord, t.room(summaryShare))
+		record := text.Clip(b.String(), max(minRecord, room))
 		prompt := fmt.Sprintf("The agent is at work on this, which it keeps:\n<task>\n%s\n</task>\n\n<record>\n%s</record>\n\nSummarise the record in at most %d words.",
 			strings.TrimSpace(task), record, min(1500, longest/8))
 		req := llm.Request{System: summarise, Messages: []llm.Message{{Role: llm.RoleUser, Text: prompt, Internal: true}}}
@@ -159,8 +174,10 @@ func (t *Turn) summarise(ctx context.Context, old []llm.Message) (string, error)
 		if err == nil {
 			return text.Clip(cmp.Or(strings.TrimSpace(reply.Message.Text), record), longest), nil
 		}
-		if !errors.Is(err, llm.ErrOverflow) || overflows == maxOverflows {
+		if !errors.Is(err, llm.ErrOverflow) || room <= minRecord {
 			return "", err
 		}
+		t.overflowed(req)
+		room = len(record) / 2
 	}
 }

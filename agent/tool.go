@@ -18,6 +18,8 @@ type Tool struct {
 	Schema json.RawMessage
 	// Run gets the arguments as the model wrote them, and should return
 	// promptly when ctx is done. An error, or a panic, goes back to the model.
+	// A result is cut in the middle to 128 KiB, or to less if the results of one
+	// reply would take more than a quarter of the context window.
 	Run func(ctx context.Context, arguments json.RawMessage) (string, error)
 }
 
@@ -58,8 +60,12 @@ func NewTool[In, Out any](name, description string, run func(context.Context, In
 	}}
 }
 
-// simplify gives each argument one type, since some providers refuse a list.
+// simplify gives each argument one type, since some providers refuse a list,
+// and a tool with no arguments an empty set of them, which some demand.
 func simplify(s *jsonschema.Schema) {
+	if s.Properties == nil {
+		s.Properties = map[string]*jsonschema.Schema{}
+	}
 	for _, property := range s.Properties {
 		if len(property.Types) == 2 && property.Types[0] == "null" {
 			property.Type, property.Types = property.Types[1], nil

@@ -7,7 +7,8 @@ import (
 	"github.com/flywheel-loop/flywheel"
 )
 
-// A Keeper keeps the goals of conversations.
+// A Keeper keeps the goals of conversations. It must be safe for concurrent use.
+// Current is called for each model call, so it should be quick.
 type Keeper interface {
 	// Create records a new goal, which becomes the session's current one.
 	Create(ctx context.Context, session string, spec flywheel.Spec) error

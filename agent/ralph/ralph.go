@@ -40,6 +40,9 @@ func (c Config) run(ctx context.Context, in goalapi.Create) (none goalapi.Outcom
 	if turn.Request().Internal {
 		return none, errors.New("only a turn that a person started may call ralph; do the work yourself")
 	}
+	if c.Open == nil {
+		return none, errors.New("the ralph tool is not set up: its Config needs Open")
+	}
 	spec := flywheel.Spec{Objective: in.Objective, Mode: flywheel.ModeRalph, MaxRounds: goalapi.Rounds(in.MaxRounds, c.MaxRounds)}
 	loop, done, err := c.Open(ctx, spec)
 	if err != nil {
