@@ -21,6 +21,17 @@ var systemPrograms = strings.Fields(`
 	mkdir mkfifo mktemp mv nohup printenv printf pwd readlink realpath rm rmdir seq sleep
 	sort stat tail tee test timeout touch tr true uname uniq wc yes`)
 
+// companions are the tools that come with a tool.
+var companions = map[string][]string{
+	"claude": {"node"},
+	"codex":  {"node"},
+	"npm":    {"node"},
+	"jest":   {"node", "npm"},
+	"vitest": {"node", "npm"},
+	"pytest": {"python", "python3"},
+	"cargo":  {"rustc", "rustdoc"},
+}
+
 // An Env is an environment built from nothing.
 type Env struct {
 	// Home is the scratch HOME.
@@ -38,8 +49,9 @@ type Env struct {
 // caches. Git has no identity and no settings.
 func NewEnv(t testing.TB, tools ...string) *Env {
 	t.Helper()
-	if len(tools) > 0 {
-		tools = append(slices.Clone(tools), "node")
+	tools = slices.Clone(tools)
+	for _, name := range tools {
+		tools = append(tools, companions[name]...)
 	}
 	Need(t, tools...)
 	host, err := findHost()
@@ -61,6 +73,12 @@ func NewEnv(t testing.TB, tools ...string) *Env {
 		"LANG=C.UTF-8", "GIT_CONFIG_NOSYSTEM=1", "GOTOOLCHAIN=local", "GOPROXY=off")
 	for _, name := range goVars {
 		e.Set(name + "=" + host.goEnv[name])
+	}
+	if slices.Contains(tools, "npm") {
+		e.Set("npm_config_offline=true", "npm_config_update_notifier=false")
+	}
+	if slices.Contains(tools, "cargo") {
+		e.Set("CARGO_HOME="+filepath.Join(e.Home, ".cargo"), "CARGO_NET_OFFLINE=true")
 	}
 	// A login shell takes the machine's PATH from /etc/profile.
 	e.WriteHome(".profile", fmt.Sprintf("export PATH='%s'\n", e.Bin))
