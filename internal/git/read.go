@@ -1,0 +1,60 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/proc"
+)
+
+// A File is a file or a link in a snapshot.
+type File struct {
+	Mode   fs.FileMode
+	Object string
+}
+
+var fileModes = map[string]fs.FileMode{"100644": 0o644, "100755": 0o755, "120000": fs.ModeSymlink}
+
+// Files returns the files of a commit, by their paths from the top of the work tree.
+func (r *Repo) Files(ctx context.Context, commit string) (map[string]File, error) {
+	records, err := r.git.list(ctx, "ls-tree", "-r", "-z", "--full-tree", "--end-of-options", commit)
+	files := make(map[string]File, len(records))
+	for _, record := range records {
+		about, path, _ := strings.Cut(record, "\t")
+		if f := strings.Fields(about); len(f) == 3 && f[1] == "blob" {
+			files[path] = File{fileModes[f[0]], f[2]}
+		}
+	}
+	return files, err
+}
+
+// Read returns what a file holds, or where a link leads.
+func (r *Repo) Read(ctx context.Context, f File) ([]byte, error) {
+	var out bytes.Buffer
+	err := r.git.stream(ctx, nil, &out, "cat-file", "blob", f.Object)
+	return out.Bytes(), err
+}
+
+// Mentions reports whether a file of commit that matches glob holds text.
+func (r *Repo) Mentions(ctx context.Context, commit, glob, text string) (bool, error) {
+	_, err := r.git.run(ctx, "grep", "--quiet", "--fixed-strings", "-e", text, commit, "--", glob)
+	if proc.ExitCode(err) == 1 {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// NewlyIgnored returns the paths that are ignored now and were not at the first
+// snapshot. A folder stands for all in it.
+func (r *Repo) NewlyIgnored(ctx context.Context) ([]string, error) {
+	unlock, err := r.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	paths, err := r.allIgnored(ctx)
+	return slices.DeleteFunc(paths, r.ignored.covers), err
+}

@@ -1,0 +1,105 @@
+package setup
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	rustTest = regexp.MustCompile(`^(\s*#\[[^\]]*\])*?\s*#\[\s*(cfg\(\s*(all\(\s*)?test\b|(\w+::)*(rs)?test\b)`)
+	rustMod  = regexp.MustCompile(`^(?:\s*#\[[^\]]*\])*\s*(?:pub\S*\s+)?mod\s+(\w+)`)
+	// rustText is a line comment, a string or a character, at the start of the input.
+	rustText = regexp.MustCompile(`^(?s://[^\n]*|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.[^']{0,8})')`)
+	rustRaw  = regexp.MustCompile(`^r(#*)"`)
+)
+
+// An item is a top-level item of a Rust file. Code is its text without
+// comments and literals.
+type item struct{ text, code string }
+
+func (i item) isTest() bool { return rustTest.MatchString(i.code) }
+
+func (i item) module() string {
+	if m := rustMod.FindStringSubmatch(i.code); m != nil {
+		return m[1]
+	}
+	return ""
+}
+
+// graftRust returns the code of is with the inline tests of was.
+func graftRust(was, is string) string {
+	tests := slices.DeleteFunc(rustItems(was), func(i item) bool { return !i.isTest() })
+	var old, now, code strings.Builder
+	for _, i := range tests {
+		old.WriteString(i.text)
+	}
+	for _, i := range rustItems(is) {
+		sameModule := func(o item) bool { return o.module() != "" && o.module() == i.module() }
+		if i.isTest() || slices.ContainsFunc(tests, sameModule) {
+			now.WriteString(i.text)
+		} else {
+			code.WriteString(i.text)
+		}
+	}
+	if old.String() == now.String() {
+		return is
+	}
+	return strings.TrimRight(code.String(), "\n") + "\n\n" + strings.TrimLeft(old.String(), "\n") + "\n"
+}
+
+func rustItems(source string) (items []item) {
+	var code strings.Builder
+	start, depth := 0, 0
+	for i := 0; i < len(source); {
+		if n := rustSkip(source[i:]); n > 0 {
+			i += n
+			// The file's own documentation belongs to no item.
+			if depth == 0 && strings.HasPrefix(source[i-n:], "//!") {
+				items, start = append(items, item{text: source[start:i]}), i
+			}
+			continue
+		}
+		c := source[i]
+		code.WriteByte(c)
+		i++
+		switch c {
+		case '{', '(', '[':
+			depth++
+		case '}', ')', ']':
+			depth--
+		}
+		closes := c == '}' && !strings.HasPrefix(strings.TrimSpace(source[i:]), ";")
+		if depth == 0 && (c == ';' || closes || c == ']' && strings.HasPrefix(strings.TrimSpace(code.String()), "#!")) {
+			items, start = append(items, item{source[start:i], code.String()}), i
+			code.Reset()
+		}
+	}
+	return append(items, item{text: source[start:]})
+}
+
+// rustSkip returns the length of the comment or literal that s starts with, or 0.
+func rustSkip(s string) int {
+	switch {
+	case strings.HasPrefix(s, "/*"):
+		for i, depth := 0, 0; i+1 < len(s); i++ {
+			switch s[i : i+2] {
+			case "/*":
+				depth, i = depth+1, i+1
+			case "*/":
+				if depth, i = depth-1, i+1; depth == 0 {
+					return i + 1
+				}
+			}
+		}
+		return len(s)
+	case s[0] == 'r':
+		if m := rustRaw.FindStringSubmatch(s); m != nil {
+			_, rest, _ := strings.Cut(s[len(m[0]):], `"`+m[1])
+			return len(s) - len(rest)
+		}
+	case s[0] == '/' || s[0] == '"' || s[0] == '\'':
+		return len(rustText.FindString(s))
+	}
+	return 0
+}
