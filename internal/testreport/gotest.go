@@ -36,7 +36,8 @@ type goFilter struct {
 	stdout, stderr io.Writer
 	records        *json.Encoder
 	// queue holds the packages that are not yet printed, in go's order.
-	queue []*goPackage
+	queue  []*goPackage
+	failed bool
 }
 
 type goPackage struct {
@@ -45,6 +46,8 @@ type goPackage struct {
 	last             string
 	held             map[string]*goHeld
 	done, ok, blamed bool
+	// summed is whether the latest output ended in go's own line for a pass.
+	summed bool
 }
 
 // goHeld is a test's output, which is printed only if the test fails.
@@ -67,6 +70,9 @@ func filterGo(in io.Reader, style string, stdout, stderr, records io.Writer) {
 		}
 	}
 	f.print()
+	if f.failed && style != "local" {
+		fmt.Fprintln(f.stdout, "FAIL")
+	}
 }
 
 func (f *goFilter) line(line []byte) {
@@ -85,6 +91,13 @@ func (f *goFilter) line(line []byte) {
 		f.queue = append(f.queue, &goPackage{name: e.Package, output: text.NewBuffer(maxHeld), held: map[string]*goHeld{}})
 	}
 	p := f.queue[i]
+	// When a test exits 0, go gives it the package's last line and verdict.
+	if e.Action == "output" {
+		p.summed = strings.Contains(e.Output, "ok  \t"+e.Package+"\t")
+	}
+	if p.summed && (e.Action == "output" || e.Action == "pass") {
+		e.Test = ""
+	}
 	note := func(op string) {
 		_ = f.records.Encode(record{Op: op, Suite: e.Package, Name: text.Line(e.Test, maxPart), Run: fmt.Sprint(os.Getpid(), testID(e.Package, e.Test))})
 	}
@@ -105,6 +118,7 @@ func (f *goFilter) line(line []byte) {
 		if e.Action == "fail" && !p.blamed {
 			note("fail")
 		}
+		f.failed = f.failed || e.Action == "fail"
 		p.end(e.Action != "fail")
 		f.print()
 	}

@@ -38,6 +38,7 @@ go_test() {
 
 	# -json goes after "test" and after -C, which must be the first flag.
 	flywheel_at=1
+	flywheel_mine=yes
 	case $1:$2 in
 	-C:* | test:-C) flywheel_at=3 ;;
 	-C=*:* | test:-C=*) flywheel_at=2 ;;
@@ -45,6 +46,11 @@ go_test() {
 	[ $# -gt $flywheel_at ] || [ $flywheel_style != plain ] || flywheel_style=local
 	for flywheel_arg; do
 		shift
+		# -v would switch off the marks that tell results from what tests print.
+		case $flywheel_mine:$flywheel_arg in
+		yes:-v | yes:--v | yes:-v=true | yes:-test.v) continue ;;
+		yes:-args) flywheel_mine=no ;;
+		esac
 		set -- "$@" "$flywheel_arg"
 		flywheel_at=$((flywheel_at - 1))
 		[ $flywheel_at != 0 ] || set -- "$@" -json
