@@ -112,6 +112,8 @@ func (r round) account() string {
 	switch r.outcome {
 	case OutcomeRefused:
 		lines = append(lines, "The last claim was refused ("+r.ruling+").")
+	case OutcomeUndone:
+		lines = append(lines, "What the last round tried made things worse, so it was undone, with its commits. Try another way. What got worse: "+r.ruling)
 	case OutcomeVoid:
 		lines = append(lines, "The last claim is void: "+r.ruling+". Claim again when the objective above is met.")
 	}

@@ -93,3 +93,21 @@ func TestANoteHoldsForEveryLaterRound(t *testing.T) {
 	mentions(t, w.tasks[1].Prompt, "- Use tabs")
 	mentions(t, w.tasks[2].Prompt, "- Use tabs")
 }
+
+
+func TestAClaimIsJudgedOnTheFilesAsTheyNowAre(t *testing.T) {
+	w := newWorld(t, Spec{}, do(claims.despite(pause).leaving("green")), nil)
+	w.run()
+	w.files = "red again"
+	w.control(claimNow)
+	if s := w.run(); s.Goal.State != goal.Paused || s.Judging() {
+		t.Errorf("got %+v after %s", s.Goal, w.story())
+	}
+}
+
+func TestARefusedClaimKeepsTheWorkersBlocker(t *testing.T) {
+	w := newWorld(t, Spec{}, do(givesUp, givesUp.despite(claimNow)), nil)
+	if s := w.run(); s.Goal.Reason.Message != "No password" {
+		t.Errorf("got %+v after %s", s.Goal.Reason, w.story())
+	}
+}

@@ -56,6 +56,7 @@ const (
 	EventChecked       EventType = "checked"        // Results, Settled; Report if a claim stands to be judged
 	EventReviewStarted EventType = "review_started" // none
 	EventReviewed      EventType = "reviewed"       // Results, Settled
+	EventRolledBack    EventType = "rolled_back"    // Message: what got worse; Checkpoint: the files now
 	EventRoundEnded    EventType = "round_ended"    // Outcome, Message
 	EventWaiting       EventType = "waiting"        // Message; Until, unless the run stops instead
 )
@@ -70,6 +71,7 @@ const (
 	OutcomeFailed      Outcome = "failed"      // it failed or timed out
 	OutcomeLockedOut   Outcome = "locked-out"  // a bad key, or no credit
 	OutcomeInterrupted Outcome = "interrupted" // by a pause, a limit or a crash
+	OutcomeUndone      Outcome = "undone"      // by the ratchet
 	OutcomeAccepted    Outcome = "accepted"
 	OutcomeRefused     Outcome = "refused"
 	OutcomeVoid        Outcome = "void" // the objective or the files changed under the claim

@@ -41,7 +41,8 @@ func (s *State) apply(e Event) (err error) {
 		s.halted = true
 		s.dropClaim("the run was stopped before the claim was judged")
 	case EventClaimed:
-		s.pending, s.halted = e.Report, false
+		// A goal that stood still is looked at anew, as after a resume.
+		s.pending, s.halted, s.surveyed = e.Report, false, s.surveyed && s.Goal.Running()
 		if s.round.phase == between {
 			s.WaitUntil = time.Time{}
 		}
@@ -51,8 +52,12 @@ func (s *State) apply(e Event) (err error) {
 		s.begun, s.surveyed = true, true
 		s.Base, s.Baseline, s.Results, s.pristine = e.Checkpoint, e.Results, e.Results, e.Settled.Tree
 		s.see(e.Checkpoint, e.Settled)
+		s.rebase()
 	case EventSurveyed:
 		s.survey(e)
+		s.rebase() // so that what the user changed meanwhile is never undone
+	case EventRolledBack:
+		s.rolledBack(e)
 	case EventRoundStarted:
 		s.Goal, err = s.Goal.StartRound()
 		s.round = round{phase: working}
@@ -77,6 +82,7 @@ func (s *State) apply(e Event) (err error) {
 		s.Goal = s.Goal.EndRound()
 		s.round.outcome, s.round.ruling = e.Outcome, e.Message
 		s.previous, s.round = s.round, round{}
+		s.rebase()
 	case EventWaiting:
 		s.WaitUntil = e.Until
 		if s.round.phase != between {
@@ -204,6 +210,9 @@ func (s *State) worked(e Event) {
 			lockedOut: e.Outcome == OutcomeLockedOut,
 			fault:     e.Message,
 		}
+		if e.Report.says(Blocked) {
+			s.streak.fault = e.Report.Blocker
+		}
 	}
 	if e.Outcome == OutcomeLockedOut {
 		r.phase = ending
@@ -223,7 +232,7 @@ func (s *State) checked(e Event) {
 		return
 	}
 	s.Results, s.round.claim, s.round.phase = e.Results, e.Report, ending
-	s.unchecked = false
+	s.unchecked, s.round.regressed = false, !s.round.outside && len(regressions(e.Results)) > 0
 	s.see(e.Settled)
 	if e.Report != nil && s.round.void == "" {
 		s.judged = with(s.judged, s.round.checkpoint.Tree, e.Settled.Tree)

@@ -32,6 +32,7 @@ func (st *step) survey() (err error) {
 func (st *step) check() error {
 	in := st.inspection(st.state.round.checkpoint)
 	in.Claim, in.Implied = st.state.claim(st.Reviewer != nil)
+	in.Best, in.Ratchet = st.state.best.results, st.Ratchet != nil && !st.state.round.outside
 	return st.verify(Event{Type: EventChecked, Report: in.Claim}, in)
 }
 

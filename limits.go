@@ -70,7 +70,7 @@ func (s State) trouble() *goal.Reason {
 	case s.streak.failed >= maxFailures:
 		return because(goal.AgentFailed, "the agent failed %d times in a row and changed nothing: %s", s.streak.failed, s.streak.fault)
 	case s.streak.blocked >= maxBlocked:
-		return because(goal.WorkerBlocked, "%s", s.Report.Blocker)
+		return because(goal.WorkerBlocked, "%s", s.streak.fault)
 	case s.Limits.Stalled > 0 && s.streak.stalled >= s.Limits.Stalled:
 		return because(goal.Stalled, "no progress in the files for %s", count(s.streak.stalled, "round"))
 	}

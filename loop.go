@@ -22,6 +22,8 @@ type Loop struct {
 	Verifiers []Verifier
 	// Reviewer, if set, judges each claim that no verifier failed.
 	Reviewer Verifier
+	// Ratchet, if set, undoes each round in which a verifier finds a regression.
+	Ratchet Undoer
 	// OnEvent, if set, is called with each event that the loop records, in
 	// order. The loop waits for it.
 	OnEvent func(Event)
@@ -53,7 +55,7 @@ func (l *Loop) Step(ctx context.Context) (state State, more bool, err error) {
 			act = stop
 			return s.interrupt(context.Cause(ctx))
 		}
-		act, events = s.next(now, l.Reviewer != nil)
+		act, events = s.next(now, l.Reviewer != nil, l.Ratchet != nil)
 		return events
 	})
 	if err != nil || act == stop || act == proceed {
@@ -74,6 +76,8 @@ func (l *Loop) Step(ctx context.Context) (state State, more bool, err error) {
 		err = step.check()
 	case review:
 		err = step.review()
+	case rollBack:
+		err = step.rollBack()
 	}
 	state, err = step.finish(err)
 	return state, err == nil, err

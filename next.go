@@ -20,11 +20,12 @@ const (
 	work
 	check
 	review
+	rollBack
 )
 
 // next decides what the run does now: the events to record, and then the action.
 // All of the loop's policy is here and in limits.go, free of I/O.
-func (s State) next(now time.Time, hasReviewer bool) (action, []Event) {
+func (s State) next(now time.Time, hasReviewer, hasRatchet bool) (action, []Event) {
 	s.advance(now, s.Goal.Running())
 	// A claim from outside is judged even if the goal is stopped, but no worker starts for it.
 	running := s.Goal.Running() || s.Judging() && !s.halted
@@ -33,6 +34,8 @@ func (s State) next(now time.Time, hasReviewer bool) (action, []Event) {
 		return stop, nil
 	case s.round.phase == working, s.round.phase == retrying && !s.Goal.Running():
 		return salvage, nil
+	case hasRatchet && s.round.regressed:
+		return rollBack, nil
 	case running && (!s.surveyed || s.pending != nil && s.round.phase == between):
 		return survey, nil
 	case !s.WaitUntil.IsZero():
@@ -99,7 +102,7 @@ func (s State) ruling(hasReviewer bool) (Outcome, string) {
 	r := s.round
 	switch {
 	case r.claim == nil:
-		return r.outcome, ""
+		return r.outcome, r.ruling
 	case r.void != "":
 		return OutcomeVoid, r.void
 	}

@@ -50,6 +50,7 @@ type State struct {
 	byWorker, byReviewer Usage
 	session              Session // the worker's conversation, in goal mode
 	round, previous      round   // the round under way, and the one before
+	best                 mark    // what a round must not fall below
 	streak               streak
 	pending              *Report  // a claim from outside any round, not yet taken up
 	begun                bool     // the baseline is taken
@@ -84,6 +85,7 @@ type round struct {
 	claim      *Report // what the gates judged
 	checkpoint Checkpoint
 	files      []FileChange
+	regressed  bool // its checks came out worse than the best
 	fileCount  int
 	repeats    int    // agents started after the first: retries and reviews
 	void       string // why no claim of this round can stand
@@ -130,4 +132,13 @@ func (s State) Ruling() string {
 		return ""
 	}
 	return strings.TrimSpace(strings.Join([]string{s.previous.ruling, describeResults(s.Results), s.lastRefusal()}, "\n"))
+}
+
+// Judged returns the checkpoint on which the run was completed, before the checks
+// wrote any files of their own. Until then it returns the latest.
+func (s State) Judged() Checkpoint {
+	if s.Goal.State == goal.Completed {
+		return s.previous.checkpoint
+	}
+	return s.Checkpoint
 }

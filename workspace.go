@@ -18,6 +18,8 @@ type Checkpoint struct {
 	Tree string `json:"tree"`
 	// Head is the commit that the user's checkout was on, if any.
 	Head string `json:"head,omitempty"`
+	// Branch is the ref that it was on, if any.
+	Branch string `json:"branch,omitempty"`
 }
 
 // A FileChange is one file that differs between two checkpoints.

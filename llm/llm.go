@@ -12,7 +12,8 @@ import (
 type Model interface {
 	Info() Info
 	// Stream yields the reply as it comes. It ends with either a chunk that
-	// holds the Reply or an error, which is an [*Error] or that of ctx.
+	// holds the Reply or an error, which is an [*Error] or that of ctx. The
+	// kind of Error decides whether a caller waits, compacts or gives up.
 	Stream(ctx context.Context, req Request) iter.Seq2[Chunk, error]
 }
 

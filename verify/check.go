@@ -13,6 +13,8 @@ const gateChecks = "checks"
 
 // Check is a shell command that must exit 0. It runs in the workspace with CI=1
 // and no standard input: at the baseline, after each change, and on each claim.
+// Where it runs go test, pytest, node's runner, Jest, Vitest or cargo test, or
+// writes JUnit XML, its result lists the tests.
 type Check struct {
 	Command string
 	// Timeout is [DefaultTimeout] if it is 0. A check that times out has failed.
@@ -28,36 +30,80 @@ func (c Check) Rule() string { return "`" + text.Clip(c.Command, 600) + "` exits
 
 // Verify implements [flywheel.Verifier].
 func (c Check) Verify(ctx context.Context, in flywheel.Inspection) ([]flywheel.Result, error) {
-	r, err := shell{c.Command, c.Timeout}.run(ctx, in, in.Dir)
-	if err == nil && in.AtBaseline() {
-		err = r.usable()
-	}
+	result, err := againIfWorse(in, func() (flywheel.Result, error) { return c.measure(ctx, in) })
 	if err != nil {
 		return nil, err
 	}
-	result := flywheel.Result{Gate: gateChecks, Command: c.Command, Status: flywheel.Passed, Summary: r.name()}
-	if r.fault == nil {
-		return []flywheel.Result{result}, nil
-	}
-	result.Status, result.Summary = flywheel.Failed, fmt.Sprintf("%s: %s", r.name(), r.fault)
-	result.Detail, result.Fingerprint = telling(r.output), fingerprint(r)
-	if c.Detected && in.AtBaseline() {
-		in.Observer.Activity(flywheel.Activity{
-			Kind: flywheel.ActivityNotice,
-			Text: r.name() + " already fails. If the same failures remain at a claim, only a reviewer can accept them",
-		})
-	}
-	if c.Detected && in.Claim != nil && !in.Implied && nothingNew(result.Fingerprint, find(in.Baseline, result).Fingerprint) {
-		result.Status = flywheel.Referred
-		result.Findings = []string{r.name() + " still fails as it did before the run, with no new failures"}
+	if result.Status == flywheel.Failed && c.Detected {
+		if in.AtBaseline() {
+			notify(in, "`%s` already fails. If the same failures remain at a claim, only a reviewer can accept them", c.Command)
+		}
+		if in.Claim != nil && !in.Implied && failsAsBefore(result, find(in.Baseline, result)) {
+			result.Status = flywheel.Referred
+			result.Findings = []string{quote(c.Command) + " still fails as it did before the run, with no new failures" + failing(result.Tests)}
+		}
 	}
 	return []flywheel.Result{result}, nil
+}
+
+func (c Check) measure(ctx context.Context, in flywheel.Inspection) (flywheel.Result, error) {
+	r, err := shell{command: c.Command, timeout: c.Timeout, perTest: true}.run(ctx, in, in.Dir)
+	if err == nil && in.AtBaseline() {
+		err = r.usable()
+	}
+	result := flywheel.Result{Gate: gateChecks, Command: c.Command, Status: flywheel.Passed, Summary: r.name(), Tests: r.tests}
+	if err != nil {
+		return result, err
+	}
+	if r.fault != nil {
+		result.Status, result.Detail, result.Fingerprint = flywheel.Failed, telling(r.output), fingerprint(r)
+	}
+	switch {
+	case r.tests != nil && (r.fault == nil || len(r.tests.Failed) > 0):
+		result.Summary += ": " + passRate(r.tests)
+	case r.tests != nil:
+		result.Summary += fmt.Sprintf(": %s, though %s", r.fault, passRate(r.tests))
+	case r.fault != nil:
+		result.Summary += ": " + r.fault.Error()
+	}
+
+	best := find(in.Best, result)
+	switch lost := newlyFailing(best.Tests, result); {
+	case len(lost) > 0:
+		result.Regressions = lost[:min(len(lost), maxRegressions)]
+		result.Summary += "; newly failing: " + few(lost)
+	case best.Status == flywheel.Passed && result.Status == flywheel.Failed:
+		result.Regressions = []string{r.name() + " passed and now fails"}
+		result.Summary += "; it passed before"
+	default:
+		result.Summary += failing(r.tests)
+	}
+	return result, nil
+}
+
+// againIfWorse gives a regression that would undo the round a second try, and
+// keeps only what is worse both times.
+func againIfWorse(in flywheel.Inspection, measure func() (flywheel.Result, error)) (flywheel.Result, error) {
+	first, err := measure()
+	if err != nil || !in.Ratchet || len(first.Regressions) == 0 {
+		return first, err
+	}
+	notify(in, "%s: trying again, in case it is flaky", first.Summary)
+	second, err := measure()
+	if first.Tests != nil && second.Tests != nil {
+		second.Regressions = common(first.Regressions, second.Regressions)
+	}
+	return second, err
+}
+
+func notify(in flywheel.Inspection, format string, args ...any) {
+	in.Observer.Activity(flywheel.Activity{Kind: flywheel.ActivityNotice, Text: fmt.Sprintf(format, args...)})
 }
 
 // find returns the result of the same gate and command, or the zero Result.
 func find(results []flywheel.Result, like flywheel.Result) flywheel.Result {
 	for _, r := range results {
-		if r.Gate == like.Gate && r.Command == like.Command {
+		if r.Gate == like.Gate && r.Command == like.Command && r.Target == like.Target {
 			return r
 		}
 	}

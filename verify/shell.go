@@ -10,11 +10,13 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/proc"
 	"github.com/flywheel-loop/flywheel/internal/secret"
+	"github.com/flywheel-loop/flywheel/internal/testreport"
 	"github.com/flywheel-loop/flywheel/internal/text"
 )
 
@@ -39,17 +41,22 @@ var errTimeout = errors.New("timed out")
 type shell struct {
 	command string
 	timeout time.Duration
+	// perTest switches on the runners' reporters.
+	perTest bool
+	// apart also keeps standard output by itself.
+	apart bool
 }
 
 // A run is how a shell command went.
 type run struct {
 	shell
 	// fault is nil if it exited 0.
-	fault  error
-	output string
+	fault          error
+	output, stdout string
+	tests          *flywheel.Tests // nil if no runner told of any
 }
 
-// run runs the command in dir. The error is only ever that of ctx.
+// run runs the command in dir. That it fails is no error.
 func (s shell) run(ctx context.Context, in flywheel.Inspection, dir string) (run, error) {
 	s.timeout = cmp.Or(s.timeout, DefaultTimeout)
 	limited, cancel := context.WithTimeoutCause(ctx, s.timeout, fmt.Errorf("%w after %s", errTimeout, s.timeout))
@@ -60,17 +67,49 @@ func (s shell) run(ctx context.Context, in flywheel.Inspection, dir string) (run
 	live := text.NewChunks(func(chunk string) {
 		in.Observer.Activity(flywheel.Activity{Kind: flywheel.ActivityOutput, Text: chunk})
 	})
-	fault := proc.Run(limited, proc.Cmd{
-		Args: proc.Shell(s.command), Dir: dir, Stdout: io.MultiWriter(kept, live), Merge: true,
-		// A check runs the worker's code, so it too is inside the run.
-		Env: append(os.Environ(), "CI=1", "FLYWHEEL_ROLE=check", "FLYWHEEL_RUN="+in.Run, "FLYWHEEL_ROUND="+strconv.Itoa(in.Round)),
-	})
+	// A check runs the worker's code, so it too is inside the run.
+	env := append(os.Environ(), "CI=1", "FLYWHEEL_ROLE=check", "FLYWHEEL_RUN="+in.Run, "FLYWHEEL_ROUND="+strconv.Itoa(in.Round))
+	cmd := proc.Cmd{Args: proc.Shell(s.command), Dir: dir, Env: env, Stdout: io.MultiWriter(kept, live), Merge: !s.apart}
+	stdout := text.NewBuffer(maxOutput)
+	if s.apart {
+		cmd.Stderr = &lockedWriter{w: cmd.Stdout}
+		cmd.Stdout = io.MultiWriter(stdout, cmd.Stderr)
+	}
+	var collector *testreport.Collector
+	if s.perTest {
+		var err error
+		if collector, err = testreport.Start(dir, s.command, env); err != nil {
+			return run{}, err
+		}
+		cmd.Env, cmd.Stdout = collector.Env(), io.MultiWriter(cmd.Stdout, collector)
+	}
+
+	r := run{shell: s, fault: proc.Run(limited, cmd)}
 	live.Flush()
-	return run{s, fault, text.Plain(secret.FromEnv().String(kept.String()))}, context.Cause(ctx)
+	r.output, r.stdout = text.Plain(secret.FromEnv().String(kept.String())), text.Plain(stdout.String())
+	if collector != nil {
+		if tests := flywheel.Tests(collector.Close()); len(tests.Passed)+len(tests.Failed)+len(tests.Skipped) > 0 {
+			r.tests = &tests
+		}
+	}
+	return r, context.Cause(ctx)
 }
 
-// name is the command as a message quotes it.
-func (s shell) name() string { return "`" + text.Line(s.command, 200) + "`" }
+type lockedWriter struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+func (l *lockedWriter) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.w.Write(p)
+}
+
+func (s shell) name() string { return quote(s.command) }
+
+// quote is a command as a message gives it.
+func quote(command string) string { return "`" + text.Line(command, 200) + "`" }
 
 // notFound matches what dash, bash, env and Python say of a missing program.
 var notFound = regexp.MustCompile(`(?m)^(?:\S*sh: (?:line )?(?:\d+: )?|\S*env: ['‘]?)([^\s:'’]+)['’]?: (?:(?:command )?not found|No such file or directory)$|^\S*python[\d.]*: No module named (pytest)$`)

@@ -83,3 +83,14 @@ func (g *Git) Close() error { return g.repo().RemoveScratch() }
 
 // Forget deletes the checkpoints of a run.
 func (g *Git) Forget(ctx context.Context, run string) error { return g.repo().Forget(ctx, run) }
+
+// Restore makes the files equal to a checkpoint's. It leaves the user's index,
+// HEAD and ignored files alone. Take a checkpoint first, to keep what is there.
+func (g *Git) Restore(ctx context.Context, to flywheel.Checkpoint) error {
+	return g.repo().Restore(ctx, to.Commit)
+}
+
+// Undo implements [flywheel.Undoer].
+func (g *Git) Undo(ctx context.Context, from, to flywheel.Checkpoint) error {
+	return g.repo().Undo(ctx, git.Snapshot(from), git.Snapshot(to))
+}

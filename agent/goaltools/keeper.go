@@ -20,7 +20,7 @@ type Keeper interface {
 }
 
 // InMemory returns a keeper whose goals last as long as the program. Each has
-// the workspace, verifiers and reviewer of like, which may be nil for none.
+// the workspace, gates and ratchet of like, which may be nil for none.
 func InMemory(like *flywheel.Loop) Keeper {
 	if like == nil {
 		like = new(flywheel.Loop)
@@ -50,5 +50,5 @@ func (m *memory) Current(_ context.Context, session string) (flywheel.Journal, e
 
 func (m *memory) Drive(ctx context.Context, session string) (*flywheel.Loop, func(), error) {
 	j, err := m.Current(ctx, session)
-	return &flywheel.Loop{Journal: j, Workspace: m.like.Workspace, Verifiers: m.like.Verifiers, Reviewer: m.like.Reviewer}, func() {}, err
+	return &flywheel.Loop{Journal: j, Workspace: m.like.Workspace, Verifiers: m.like.Verifiers, Reviewer: m.like.Reviewer, Ratchet: m.like.Ratchet}, func() {}, err
 }

@@ -72,6 +72,7 @@ func (a *app) root() *cobra.Command {
 	group("Start", a.runCommand(), a.chatCommand(), a.demoCommand())
 	group("Look", a.statusCommand(), a.listCommand(), a.logCommand(), a.diffCommand())
 	group("Control", a.pauseCommand(), a.resumeCommand(), a.steerCommand(), a.editCommand())
+	group("Results", a.restoreCommand(), a.receiptCommand(), a.verifyCommand())
 	group("Serve", a.mcpCommand())
 	root.AddCommand(a.driverCommand())
 	return root

@@ -31,7 +31,7 @@ func (a *app) follow(ctx context.Context, run *store.Run, r *rig, seen int64) er
 
 	// The view reads the log like any other, so it cannot hold up the loop.
 	afterwards := context.WithoutCancel(ctx)
-	printer := view.Printer{Out: a.stderr}
+	printer := view.Printer{Out: a.stderr, Run: run.ID()}
 	for e, err := range run.Follow(afterwards, store.Query{After: seen}) {
 		if err != nil {
 			a.say("The run goes on, but its progress cannot be shown: %v", err)

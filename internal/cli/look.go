@@ -87,7 +87,7 @@ func (a *app) logCommand() *cobra.Command {
 		if follow {
 			events = run.Follow(ctx, q)
 		}
-		printer := view.Printer{Out: a.stdout, Full: true}
+		printer := view.Printer{Out: a.stdout, Run: run.ID(), Full: true}
 		for e, err := range events {
 			switch {
 			case err != nil:

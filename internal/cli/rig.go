@@ -49,8 +49,11 @@ func assemble(s *settings, ws *workspace.Git, folder string) (r *rig, err error)
 		return nil, err
 	}
 	r.loop = &flywheel.Loop{Worker: r.worker, Workspace: ws}
-	for _, command := range s.Checks {
-		r.loop.Verifiers = append(r.loop.Verifiers, verify.Check{Command: command, Timeout: s.CheckTimeout, Detected: s.Detected})
+	if r.loop.Verifiers, err = s.gates(ws); err != nil {
+		return nil, err
+	}
+	if s.Ratchet {
+		r.loop.Ratchet = ws
 	}
 	if choice, ok := s.reviewer(); ok {
 		if r.reviewer, err = s.open(choice, folder); err != nil {
@@ -68,6 +71,8 @@ func (r *rig) validate() error {
 		return usagef("--mode goal continues a conversation, and a command has none; use --mode ralph, or --agent")
 	case r.Reviewer.Model != "" && r.loop.Reviewer == nil && !r.NoReview:
 		return usagef("--reviewer-model needs a reviewer; name one with --reviewer")
+	case r.Ratchet && len(r.Checks)+len(r.Scores) == 0:
+		return usagef("--ratchet needs something to measure; add --check or --score")
 	case r.Limits.Tokens > 0 && !r.worker.tellsTokens:
 		return usagef("--max-tokens cannot be kept: a command does not report its tokens; bound it with --max-rounds or --max-time")
 	case r.Limits.Cost > 0 && !r.knowsCost():
@@ -83,12 +88,7 @@ func (r *rig) knowsCost() bool {
 // describe returns what a user should know before leaving a run alone.
 func (r *rig) describe() view.Table {
 	t := view.Table{{"workspace", r.workspace.Dir()}, {"agent", r.worker.description}, {"mode", r.Mode}}
-	for _, command := range r.Checks {
-		if r.Detected {
-			command += " (detected)"
-		}
-		t.Add("check", command)
-	}
+	r.describeGates(&t)
 	switch {
 	case r.reviewer.description == r.worker.description:
 		t.Add("reviewer", "a fresh agent of the same kind, in a scratch copy")

@@ -34,6 +34,9 @@ func (a *app) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := a.refuseInside(ctx); err != nil && !dryRun {
+				return err
+			}
 			r, spec, err := a.prepare(ctx, &s, objective)
 			if err != nil {
 				return err
@@ -73,7 +76,7 @@ func (a *app) readObjective(ctx context.Context, args []string, file string) (st
 	case file != "" && len(args) > 0:
 		return "", usagef("give the objective as an argument or with -f, not both")
 	case file != "":
-		return a.readText(ctx, file)
+		return a.readText(ctx, file, goal.MaxObjective)
 	case len(args) == 0:
 		return "", usagef(`say what is to be done, as in: flywheel run "Make the tests pass"`)
 	}
@@ -81,7 +84,7 @@ func (a *app) readObjective(ctx context.Context, args []string, file string) (st
 }
 
 // readText reads a file that a person wrote, or standard input for "-".
-func (a *app) readText(ctx context.Context, file string) (string, error) {
+func (a *app) readText(ctx context.Context, file string, limit int) (string, error) {
 	var data []byte
 	done := make(chan error, 1)
 	go func() { // so that Ctrl-C works while a terminal or a pipe says nothing
@@ -95,7 +98,7 @@ func (a *app) readText(ctx context.Context, file string) (string, error) {
 			defer f.Close()
 			in = f
 		}
-		data, err = io.ReadAll(io.LimitReader(in, goal.MaxObjective+1))
+		data, err = io.ReadAll(io.LimitReader(in, int64(limit)+1))
 		done <- err
 	}()
 	select {
@@ -106,8 +109,8 @@ func (a *app) readText(ctx context.Context, file string) (string, error) {
 			return "", usageError{err}
 		}
 	}
-	if len(data) > goal.MaxObjective {
-		return "", usagef("%s is over the limit of 1 MiB; keep it in the workspace and name it in a shorter objective", file)
+	if len(data) > limit {
+		return "", usagef("%s is over the limit of %d MiB; a long text can stay in the workspace, and be named in a short one", file, limit>>20)
 	}
 	decoded, err := text.Decode(data)
 	if err != nil {

@@ -24,6 +24,13 @@ type settings struct {
 	NoCheck      bool          `json:"no_check,omitempty"`
 	CheckTimeout time.Duration `json:"check_timeout_ns"`
 
+	Protect          []string `json:"protect,omitempty"`
+	Scores           []string `json:"scores,omitempty"`
+	Targets          []string `json:"targets,omitempty"`
+	HiddenChecks     []string `json:"hidden_checks,omitempty"`
+	AllowTestChanges bool     `json:"allow_test_changes,omitempty"`
+	Ratchet          bool     `json:"ratchet,omitempty"`
+
 	Sandbox    string   `json:"sandbox"`
 	AllowWrite []string `json:"allow_write,omitempty"`
 
@@ -70,6 +77,12 @@ func (s *settings) runFlags(f *pflag.FlagSet) {
 	f.StringVar(&s.Mode, "mode", string(flywheel.ModeRalph), "ralph: a fresh agent each round; goal: one conversation")
 	f.StringArrayVar(&s.Checks, "check", nil, "`CMD` must exit 0 (repeats; default: the project's test command)")
 	f.BoolVar(&s.NoCheck, "no-check", false, "do not detect a test command")
+	f.StringArrayVar(&s.HiddenChecks, "hidden-check", nil, "`CMD` must exit 0, and no agent is shown it (repeats)")
+	f.StringArrayVar(&s.Scores, "score", nil, "the last number that `CMD` prints must meet --target (repeats)")
+	f.StringArrayVar(&s.Targets, "target", nil, "a `BOUND` for each --score, such as '>=90' or '<=0'")
+	f.StringArrayVar(&s.Protect, "protect", nil, "no file that matches `GLOB` may be added, changed or deleted (repeats)")
+	f.BoolVar(&s.AllowTestChanges, "allow-test-changes", false, "accept that original tests no longer pass or run")
+	f.BoolVar(&s.Ratchet, "ratchet", false, "roll back a round that makes a check, a test or the score worse")
 	f.BoolVar(&s.NoReview, "no-review", false, "accept a claim without a reviewer")
 	s.resumeFlags(f)
 }
@@ -103,7 +116,10 @@ func (s *settings) validate() error {
 			return usagef("--%s must be %s", rule.flag, [...]string{"0 or more", "above 0"}[rule.least])
 		}
 	}
-	return s.refuseBlanks("check", "agent-cmd", "reviewer-cmd")
+	if len(s.Scores) != len(s.Targets) {
+		return usagef("each --score needs one --target, as in: --score ./coverage.sh --target '>=90'")
+	}
+	return s.refuseBlanks("check", "hidden-check", "score", "protect", "agent-cmd", "reviewer-cmd")
 }
 
 // clone returns settings that can be settled without changing these.

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -69,4 +71,13 @@ func (r *Repo) loadIgnored() error {
 		return err
 	}
 	return nil
+}
+
+// IgnoredAtFirst returns what was ignored at the first snapshot, and so is in
+// none. A folder stands for all in it.
+func (r *Repo) IgnoredAtFirst() ([]string, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	err := r.loadIgnored()
+	return slices.Sorted(maps.Keys(r.ignored)), err
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/flywheel-loop/flywheel/internal/mirror"
@@ -15,7 +16,10 @@ import (
 // Restore makes the work tree equal to a snapshot; take one first to keep what
 // is there. What snapshots do not hold, such as an ignored file, is left alone,
 // and if it is in the way of a change of type, nothing is restored.
-func (r *Repo) Restore(ctx context.Context, to string) error {
+func (r *Repo) Restore(ctx context.Context, to string) error { return r.restore(ctx, to, nil) }
+
+// restore keeps to the paths that only returns for the present tree, if it is set.
+func (r *Repo) restore(ctx context.Context, to string, only func(now string) (pathSet, error)) error {
 	unlock, err := r.lock(ctx)
 	if err != nil {
 		return err
@@ -26,6 +30,11 @@ func (r *Repo) Restore(ctx context.Context, to string) error {
 		now, err := r.capture(ctx)
 		if err == nil {
 			changes, err = r.Changes(ctx, now, to)
+		}
+		if err == nil && only != nil {
+			var paths pathSet
+			paths, err = only(now)
+			changes = slices.DeleteFunc(changes, func(c Change) bool { return !paths[c.Path] })
 		}
 		return err
 	})

@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-
-	"github.com/flywheel-loop/flywheel/internal/proc"
 )
 
 // A Snapshot is the state of the whole work tree at one moment.
@@ -17,6 +15,8 @@ type Snapshot struct {
 	Commit, Tree string
 	// Head is the user's HEAD commit at that moment, or "" if there was none.
 	Head string
+	// Branch is the ref that HEAD named, or "" if it was detached.
+	Branch string
 }
 
 const refRoot = "refs/flywheel/"
@@ -56,7 +56,7 @@ func (r *Repo) retry(ctx context.Context, step func() error) (err error) {
 func (r *Repo) snapshot(ctx context.Context, ref string) error {
 	var s Snapshot
 	err := both(
-		func() (err error) { s.Head, err = r.head(ctx); return err },
+		func() (err error) { s.Head, s.Branch, err = r.head(ctx); return err },
 		func() (err error) { s.Tree, err = r.capture(ctx); return err },
 	)
 	if err != nil {
@@ -75,17 +75,6 @@ func (r *Repo) snapshot(ctx context.Context, ref string) error {
 	r.last = s
 	_, err = r.git.run(ctx, "update-ref", "--no-deref", ref, s.Commit)
 	return err
-}
-
-func (r *Repo) head(ctx context.Context) (string, error) {
-	if r.layout.Private {
-		return "", nil
-	}
-	head, err := r.git.run(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
-	if proc.ExitCode(err) == 1 {
-		return "", nil
-	}
-	return head, err
 }
 
 // unlockRef removes the lock that a killed git may have left on a ref of ours.

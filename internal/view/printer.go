@@ -14,6 +14,8 @@ import (
 // A Printer prints events as lines.
 type Printer struct {
 	Out io.Writer
+	// Run is the run's id, for the commands that are suggested.
+	Run string
 	// Full prints the whole transcript. Otherwise it is a line for each thing
 	// that an agent does or says, and a command's first lines of output.
 	Full bool
@@ -65,6 +67,9 @@ func (p *Printer) Lines(e flywheel.Event) []string {
 		return p.worked(e)
 	case flywheel.EventChecked, flywheel.EventReviewed:
 		return p.results("  ", e.Results)
+	case flywheel.EventRolledBack:
+		return append(p.block("  rolled back, since this got worse: ", e.Message),
+			fmt.Sprintf("    to bring the work back: flywheel restore %s --round %d", p.Run, e.Round))
 	case flywheel.EventReviewStarted:
 		p.usesTools, p.shown = false, 0
 		return []string{"  the reviewer looks at the claim"}

@@ -56,6 +56,7 @@ type Model struct {
 }
 
 // New returns a model that takes the steps in order, and fails after the last.
+// An agent that compacts its history uses up a step for the summary.
 func New(steps ...Step) *Model {
 	return &Model{script: func(n int, _ llm.Request) Step {
 		if n >= len(steps) {
@@ -71,7 +72,7 @@ func Func(script func(llm.Request) Step) *Model {
 	return &Model{script: func(_ int, req llm.Request) Step { return script(req) }}
 }
 
-// Requests returns what the model has been asked, in order.
+// Requests returns what the model has been asked, in order, but for requests that overflowed.
 func (m *Model) Requests() []llm.Request {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/receipt"
+	"github.com/flywheel-loop/flywheel/internal/text"
+	"github.com/flywheel-loop/flywheel/internal/view"
+	"github.com/flywheel-loop/flywheel/store"
+	"github.com/flywheel-loop/flywheel/verify"
+)
+
+func (a *app) restoreCommand() *cobra.Command {
+	var (
+		round int
+		to    flywheel.Checkpoint
+	)
+	cmd := &cobra.Command{Use: "restore [RUN] --round N", Short: "Put the files back as a round left them, after a checkpoint of what is there"}
+	cmd.Flags().IntVar(&round, "round", 0, "the round's number, `N`; 0 is the start")
+	cmd.Flags().StringVar(&to.Commit, "checkpoint", "", "a checkpoint's `COMMIT` instead, as an earlier restore printed it")
+	return a.onRun(cmd, func(ctx context.Context, run *store.Run, _ []string) (err error) {
+		if cmd.Flags().Changed("round") == (to.Commit != "") {
+			return usagef("say what to restore, with one of --round N and --checkpoint COMMIT")
+		}
+		if to.Commit == "" {
+			if _, to, err = roundSpan(ctx, run, round); err != nil {
+				return err
+			}
+			if to.Commit == "" {
+				return usagef("round %d was cut short and has no checkpoint; the files are still as it left them", round)
+			}
+		}
+		ws, err := a.workspaceOf(ctx, run)
+		if err == nil {
+			err = a.refuseInside(ctx)
+		}
+		if err == nil {
+			err = run.Acquire(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		defer run.Release()
+		before, err := ws.Checkpoint(ctx, fmt.Sprintf("%s/before-restore-%d", run.ID(), time.Now().UnixNano()))
+		if err != nil {
+			return err
+		}
+		files, err := ws.Changes(ctx, before, to)
+		if err != nil {
+			return usagef("there is no checkpoint %s in this repository: %w", to.Commit, err)
+		}
+		undo := fmt.Sprintf("flywheel restore %s --checkpoint %.12s", run.ID(), before.Commit)
+		if err := ws.Restore(ctx, to); err != nil {
+			return fmt.Errorf("%w\nWhat was there is kept: %s", err, undo)
+		}
+		said := fmt.Sprintf("Restored %s. To undo that: %s", view.Count(len(files), "file"), undo)
+		a.say("%s", said)
+		if to.Head != "" && to.Head != before.Head {
+			a.say("Your branch and index are as they were. At that checkpoint HEAD was %.12s.", to.Head)
+		}
+		_, err = run.Update(ctx, func(flywheel.State) ([]flywheel.Event, error) {
+			return []flywheel.Event{{Type: flywheel.EventNotice, Time: time.Now().UTC(), Message: said}}, nil
+		})
+		return err
+	})
+}
+
+func (a *app) receiptCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "receipt [RUN]", Short: "Print what a run showed, as JSON that 'verify' can check anywhere"}
+	a.jsonFlag(cmd)
+	return a.onRun(cmd, func(ctx context.Context, run *store.Run, _ []string) error {
+		state, err := run.State(ctx)
+		if err != nil {
+			return err
+		}
+		if state.Checkpoint.Commit == "" {
+			return usagef("run %s has shown nothing yet: it has no baseline", run.ID())
+		}
+		ws, err := a.workspaceOf(ctx, run)
+		if err != nil {
+			return err
+		}
+		r, err := receipt.New(ctx, state, state.Judged(), ws)
+		if err != nil {
+			return err
+		}
+		enc := json.NewEncoder(a.stdout)
+		enc.SetEscapeHTML(false)
+		enc.SetIndent("", "  ")
+		return enc.Encode(r)
+	})
+}
+
+// maxReceipt has room for the longest objective, however it is escaped.
+const maxReceipt = 16 << 20
+
+func (a *app) verifyCommand() *cobra.Command {
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "verify FILE",
+		Short: "Check a receipt against this checkout, with no model and no store",
+		Long:  "Check a receipt against this checkout, with no model and no store. It runs the receipt's commands, so trust it as you would a Makefile.",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			data, err := a.readText(cmd.Context(), args[0], maxReceipt)
+			if err != nil {
+				return err
+			}
+			r, err := receipt.Parse(data)
+			if err != nil {
+				return usagef("%s: %w", args[0], err)
+			}
+			differences, err := r.Verify(cmd.Context(), receipt.Checkout{Dir: a.dir, File: a.locate(args[0]), Timeout: timeout, Observer: commandsOnly{app: a}})
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				err = a.emit(map[string]any{"verified": len(differences) == 0, "differences": append([]string{}, differences...)})
+			case len(differences) == 0:
+				_, err = fmt.Fprintf(a.stdout, "The receipt holds: the tree is %.12s, and its visible checks and score hold.\n", r.Tree)
+			default:
+				_, err = fmt.Fprintf(a.stdout, "The receipt does not hold:\n  %s\n", strings.ReplaceAll(text.Plain(strings.Join(differences, "\n")), "\n", "\n  "))
+			}
+			if len(differences) > 0 {
+				return exit(exitNeedsPerson)
+			}
+			return err
+		},
+	}
+	durationVar(cmd.Flags(), &timeout, "check-timeout", verify.DefaultTimeout, "fail a check that takes this long")
+	a.jsonFlag(cmd)
+	return cmd
+}
+
+// commandsOnly prints each command that a gate runs.
+type commandsOnly struct {
+	flywheel.Observer
+	app *app
+}
+
+func (o commandsOnly) Activity(a flywheel.Activity) {
+	if a.Kind == flywheel.ActivityTool {
+		o.app.say("> %s", a.Text)
+	}
+}

@@ -1,0 +1,71 @@
+package git
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// maxManifest is about the most entries that a manifest has.
+const maxManifest = 400
+
+// A Manifest maps paths to short hashes. A path that ends in a slash stands for
+// a whole folder.
+type Manifest map[string]string
+
+// Entries returns every file and folder of a commit or tree.
+func (r *Repo) Entries(ctx context.Context, tree string) (Manifest, error) {
+	records, err := r.git.list(ctx, "ls-tree", "-r", "-t", "-z", "--full-tree", tree)
+	m := Manifest{}
+	for _, record := range records {
+		about, path, _ := strings.Cut(record, "\t")
+		fields := strings.Fields(about) // mode, type, name
+		switch hash := fields[2][:12]; fields[0] {
+		case "040000":
+			m[path+"/"] = hash
+		case "100755":
+			m[path] = hash + "+x"
+		default:
+			m[path] = hash
+		}
+	}
+	return m, err
+}
+
+// Short returns the entries down to the deepest level at which they are few.
+func (m Manifest) Short() Manifest {
+	var short Manifest
+	for depth := 0; ; depth++ {
+		level, deeper := Manifest{}, false
+		for path, hash := range m {
+			name, folder := strings.CutSuffix(path, "/")
+			if d := strings.Count(name, "/"); d == depth || d < depth && !folder {
+				level[path], deeper = hash, deeper || folder
+			}
+		}
+		if depth > 0 && len(level) > maxManifest {
+			return short
+		}
+		if short = level; !deeper {
+			return short
+		}
+	}
+}
+
+// Without returns a tree less one file, if it has that.
+func (r *Repo) Without(ctx context.Context, tree, path string) (string, error) {
+	if !filepath.IsLocal(path) {
+		return tree, nil
+	}
+	index := r.path("without-index")
+	defer os.Remove(index)
+	git := r.runner(r.Root(), index)
+	if _, err := git.run(ctx, "read-tree", tree); err != nil {
+		return "", err
+	}
+	if _, err := git.run(ctx, "update-index", "--force-remove", "--", path); err != nil {
+		return "", err
+	}
+	return git.run(ctx, "write-tree")
+}

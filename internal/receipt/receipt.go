@@ -1,0 +1,96 @@
+// Package receipt says what a run showed, in a form that can be checked again in
+// any checkout, with no model and no store.
+package receipt
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/goal"
+	"github.com/flywheel-loop/flywheel/internal/git"
+	"github.com/flywheel-loop/flywheel/workspace"
+)
+
+// version is that of the format. Fields may be added without raising it.
+const version = 1
+
+// A Receipt is a run's outcome and the grounds for it.
+type Receipt struct {
+	Version    int          `json:"flywheel_receipt"`
+	Run        string       `json:"run"`
+	Objective  string       `json:"objective"`
+	State      goal.State   `json:"state"`
+	Reason     *goal.Reason `json:"reason"`
+	VerifiedBy []string     `json:"verified_by"`
+	// Tree is the git tree that was judged. The checks may have written files of
+	// their own, and TreeAfterChecks is then the tree with those.
+	Tree            string `json:"tree"`
+	TreeAfterChecks string `json:"tree_after_checks,omitempty"`
+	// Dir is where the commands ran, from the top of the work tree.
+	Dir      string            `json:"dir"`
+	Gates    []Gate            `json:"gates"`
+	Findings []string          `json:"findings"`
+	Verdict  *flywheel.Verdict `json:"verdict"`
+	Rounds   int               `json:"rounds"`
+	Usage    flywheel.Usage    `json:"usage"`
+	// Files lets another tree's difference be named.
+	Files git.Manifest `json:"files"`
+}
+
+// A Gate is one gate's result. A hidden check's command is only a hash.
+type Gate struct {
+	Gate    string          `json:"gate"`
+	Command string          `json:"command,omitempty"`
+	Target  string          `json:"target,omitempty"`
+	Result  flywheel.Status `json:"result"`
+	Summary string          `json:"summary"`
+	Score   *float64        `json:"score,omitempty"`
+	// Baseline is the result before any work, if the gate had one then.
+	Baseline      flywheel.Status `json:"baseline,omitempty"`
+	BaselineScore *float64        `json:"baseline_score,omitempty"`
+	// Failing and Fingerprint are the failures of a check that were accepted.
+	Failing     []string `json:"failing,omitempty"`
+	Fingerprint string   `json:"fingerprint,omitempty"`
+}
+
+// New returns the receipt of a run. Judged is the checkpoint that its results are about.
+func New(ctx context.Context, s flywheel.State, judged flywheel.Checkpoint, ws *workspace.Git) (Receipt, error) {
+	r := Receipt{
+		Version: version, Run: s.Goal.ID, Objective: s.Goal.Objective, State: s.Goal.State, Reason: s.Goal.Reason,
+		VerifiedBy: s.VerifiedBy(), Tree: judged.Tree, Gates: []Gate{}, Findings: []string{}, Rounds: s.Goal.Rounds, Usage: s.Usage(),
+	}
+	if s.Checkpoint.Tree != judged.Tree {
+		r.TreeAfterChecks = s.Checkpoint.Tree
+	}
+	for _, result := range s.Results {
+		r.Gates, r.Findings = append(r.Gates, gate(result, s.Baseline)), append(r.Findings, result.Findings...)
+		if result.Verdict != nil {
+			r.Verdict = result.Verdict
+		}
+	}
+	entries, err := (*git.Repo)(ws).Entries(ctx, judged.Commit)
+	if err != nil {
+		return r, err
+	}
+	r.Files = entries.Short()
+	r.Dir, err = filepath.Rel(ws.Root(), ws.Dir())
+	return r, err
+}
+
+func gate(r flywheel.Result, baseline []flywheel.Result) Gate {
+	g := Gate{Gate: r.Gate, Command: r.Command, Target: r.Target, Result: r.Status, Summary: r.Summary, Score: r.Score}
+	same := func(b flywheel.Result) bool {
+		return b.Gate == r.Gate && b.Command == r.Command && b.Target == r.Target
+	}
+	if i := slices.IndexFunc(baseline, same); i >= 0 {
+		g.Baseline, g.BaselineScore = baseline[i].Status, baseline[i].Score
+	}
+	if r.Status == flywheel.Referred {
+		if g.Fingerprint = r.Fingerprint; r.Tests != nil {
+			g.Failing = r.Tests.Failed
+		}
+	}
+	return g
+}

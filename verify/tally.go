@@ -1,0 +1,89 @@
+package verify
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/text"
+)
+
+const (
+	maxNamed       = 5
+	maxRegressions = 50
+)
+
+func isSuite(id string) bool { return strings.HasSuffix(id, "::") }
+
+func passRate(t *flywheel.Tests) string {
+	failed := len(slices.DeleteFunc(slices.Clone(t.Failed), isSuite))
+	s := fmt.Sprintf("%d of %d pass", len(t.Passed), len(t.Passed)+failed)
+	if len(t.Skipped) > 0 {
+		s += fmt.Sprintf(", %d skipped", len(t.Skipped))
+	}
+	return s
+}
+
+func failing(t *flywheel.Tests) string {
+	if t == nil || len(t.Failed) == 0 {
+		return ""
+	}
+	return "; failing: " + few(t.Failed)
+}
+
+// few names the first of some tests.
+func few(ids []string) string {
+	var names []string
+	for _, id := range ids[:min(len(ids), maxNamed)] {
+		suite, name, _ := strings.Cut(id, "::")
+		if name == "" {
+			name = suite + " (does not build or load)"
+		}
+		names = append(names, text.Line(name, 80))
+	}
+	if more := len(ids) - len(names); more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(names, ", ")
+}
+
+func setOf(lists ...[]string) map[string]bool {
+	set := map[string]bool{}
+	for _, id := range slices.Concat(lists...) {
+		set[id] = true
+	}
+	return set
+}
+
+func common(a, b []string) []string {
+	inB := setOf(b)
+	return slices.DeleteFunc(slices.Clone(a), func(id string) bool { return !inB[id] })
+}
+
+// newlyFailing returns the tests that passed before and do not now. One that is
+// gone counts only if the check fails and fewer pass, as when a build breaks: it
+// may just have been renamed.
+func newlyFailing(before *flywheel.Tests, result flywheel.Result) (lost []string) {
+	now := result.Tests
+	if before == nil || result.Status == flywheel.Passed {
+		return nil
+	} else if now == nil {
+		now = new(flywheel.Tests)
+	}
+	failed, fine := setOf(now.Failed), setOf(now.Passed, now.Skipped)
+	for _, id := range before.Passed {
+		if failed[id] || !fine[id] && len(now.Passed) < len(before.Passed) {
+			lost = append(lost, id)
+		}
+	}
+	return lost
+}
+
+// failsAsBefore reports whether a check has no failure that it did not have before.
+func failsAsBefore(now, before flywheel.Result) bool {
+	if now.Tests == nil || before.Tests == nil || len(now.Tests.Failed) == 0 {
+		return nothingNew(now.Fingerprint, before.Fingerprint)
+	}
+	return len(common(now.Tests.Failed, before.Tests.Failed)) == len(now.Tests.Failed) && len(newlyFailing(before.Tests, now)) == 0
+}
