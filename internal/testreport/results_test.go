@@ -122,7 +122,9 @@ func BenchmarkStart(b *testing.B) {
 		if err != nil {
 			b.Fatal(err)
 		}
+		b.StopTimer()
 		c.Close()
+		b.StartTimer()
 	}
 }
 
