@@ -1,0 +1,100 @@
+package verify
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/testreport"
+)
+
+// losses holds how each original test falls short, by its id.
+type losses map[string]string
+
+const (
+	lossFailed  = "fail"
+	lossSkipped = "are skipped"
+	lossMissing = "no longer run"
+)
+
+func orNone(t *flywheel.Tests) flywheel.Tests {
+	if t == nil {
+		return flywheel.Tests{}
+	}
+	return *t
+}
+
+func index(key func(string) string, lists ...[]string) map[string]bool {
+	keys := map[string]bool{}
+	for _, id := range slices.Concat(lists...) {
+		keys[key(id)] = true
+	}
+	return keys
+}
+
+func itself(id string) string { return id }
+
+// leaf is a test's name without its suite and modules.
+func leaf(id string) string { return id[strings.LastIndex(id, ":")+1:] }
+
+func suitesOf(tests *flywheel.Tests) (suites []string) {
+	t := orNone(tests)
+	for suite := range index(testreport.Suite, t.Passed, t.Failed) {
+		suites = append(suites, suite)
+	}
+	return suites
+}
+
+// ranAny reports whether any test got as far as to run.
+func ranAny(tests *flywheel.Tests) bool {
+	t := orNone(tests)
+	return len(t.Passed) > 0 || slices.ContainsFunc(t.Failed, func(id string) bool { return !isSuite(id) })
+}
+
+// lost compares the results of the original tests with those at the baseline.
+func (t trial) lost(baseline flywheel.Result, tests *flywheel.Tests) losses {
+	was, now, l := orNone(baseline.Tests), orNone(tests), losses{}
+	known := index(itself, was.Passed, was.Failed, was.Skipped)
+	ran, skipped := index(itself, now.Passed, now.Failed), index(itself, now.Skipped)
+	families, suites := index(testreport.Family, now.Passed, now.Failed), index(testreport.Suite, now.Passed, now.Failed)
+	// Inline tests move with their code, and get another module's name.
+	moved := index(leaf, slices.DeleteFunc(slices.Clone(now.Passed), func(id string) bool { return known[id] }))
+
+	for _, id := range now.Failed {
+		tolerated := baseline.Status == flywheel.Passed && slices.Contains(was.Failed, id)
+		if !tolerated && !slices.Contains(was.Skipped, id) {
+			l[id] = lossFailed
+		}
+	}
+	for _, id := range slices.Concat(was.Passed, was.Failed) {
+		suite := testreport.Suite(id)
+		switch {
+		case ran[id], ran[suite+"::"]:
+		case isSuite(id):
+			if !suites[suite] && (t.project.HadSuite(suite) || t.project.HadTests && !ranAny(tests)) {
+				l[id] = lossMissing
+			}
+		case skipped[id]:
+			l[id] = lossSkipped
+		case !families[testreport.Family(id)] && !moved[leaf(id)]:
+			l[id] = lossMissing
+		}
+	}
+	return l
+}
+
+// findings gives a line for each kind of loss.
+func (l losses) findings(command, cause string) (lines []string) {
+	for _, how := range []string{lossFailed, lossSkipped, lossMissing} {
+		var ids []string
+		for id := range l {
+			if l[id] == how {
+				ids = append(ids, strings.TrimSuffix(id, "::"))
+			}
+		}
+		if slices.Sort(ids); len(ids) > 0 {
+			lines = append(lines, "original tests "+how+" under "+quote(command)+": "+some(ids)+" ("+cause+")")
+		}
+	}
+	return lines
+}

@@ -1,0 +1,237 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/git"
+	"github.com/flywheel-loop/flywheel/internal/setup"
+	"github.com/flywheel-loop/flywheel/workspace"
+)
+
+// A trial is one claim before the original tests.
+type trial struct {
+	workspace *workspace.Git
+	project   *setup.Project
+	in        flywheel.Inspection
+}
+
+// A hearing is the part of a trial that is about one check.
+type hearing struct {
+	trial
+	Check
+	baseline, claimed flywheel.Result
+	edits             []setup.Edit
+}
+
+func (t trial) check(ctx context.Context, c Check) (ruling, error) {
+	s, err := t.project.For(c.Command)
+	if err != nil {
+		return ruling{}, err
+	}
+	like := flywheel.Result{Gate: gateChecks, Command: c.Command}
+	h := hearing{t, c, find(t.in.Baseline, like), find(t.in.Results, like), s.Edits}
+	hadTests := t.project.HadTests || ranAny(h.baseline.Tests)
+	firstTests := !hadTests && ranAny(h.claimed.Tests)
+	switch {
+	case firstTests, !s.Defined && h.baseline.Tests == nil && (!hadTests || !s.RunsTests):
+		return ruling{}, nil
+	case len(s.Edits) > 0:
+		return h.inCopy(ctx)
+	}
+	if l := h.news(h.claimed.Tests); len(l) > 0 {
+		cause, err := h.codeChanges(ctx)
+		return ruling{findings: l.findings(c.Command, cause)}, err
+	}
+	return h.clear(), nil
+}
+
+// news returns the losses but for the failures that the check itself has referred.
+func (h hearing) news(tests *flywheel.Tests) losses {
+	l := h.lost(h.baseline, tests)
+	if h.claimed.Status == flywheel.Referred {
+		for _, id := range orNone(h.claimed.Tests).Failed {
+			delete(l, id)
+		}
+	}
+	return l
+}
+
+// clear is the ruling when there is no finding.
+func (h hearing) clear() ruling {
+	if h.claimed.Status == flywheel.Referred {
+		return ruling{doubt: quote(h.Command) + " still fails as it did at the start"}
+	}
+	return ruling{holds: true}
+}
+
+// exitsWell reports whether a run in the copy ended no worse than the claim's.
+func (h hearing) exitsWell(r run) bool {
+	return r.fault == nil || h.claimed.Status == flywheel.Referred &&
+		(len(orNone(r.tests).Failed) > 0 || nothingNew(fingerprint(r), h.baseline.Fingerprint))
+}
+
+func (h hearing) inCopy(ctx context.Context) (ruling, error) {
+	notify(h.in, "the test set-up has changed: running %s with that of the start", quote(h.Command))
+	first, err := h.run(ctx, h.edits)
+	l := h.news(first.tests)
+	if err != nil || len(l) == 0 && h.exitsWell(first) {
+		return h.clear(), err
+	}
+
+	// The second try is for a flaky test. If no test is at fault, it is also for a
+	// command that needs the added tests.
+	edits := h.edits
+	if len(l) == 0 {
+		edits = withAddedTests(edits, first)
+	}
+	second, err := h.run(ctx, edits)
+	again := h.news(second.tests)
+	maps.DeleteFunc(l, func(id, _ string) bool { return again[id] == "" })
+	// Tests that failed by turns have each passed once.
+	byTurns := len(again) > 0 && len(orNone(first.tests).Failed) > 0 && ranAny(first.tests) && ranAny(second.tests)
+	if err != nil || len(l) == 0 && (h.exitsWell(second) || byTurns) {
+		return h.clear(), err
+	}
+
+	// What goes wrong with the worker's own set-up too is the fault of the copy.
+	own, err := h.run(ctx, nil)
+	if err != nil {
+		return ruling{}, err
+	}
+	broken := !h.exitsWell(own) && (len(l) == 0 || !ranAny(own.tests))
+	if len(l) > 0 {
+		there, here := h.lost(h.baseline, own.tests), h.lost(h.baseline, h.claimed.Tests)
+		maps.DeleteFunc(l, func(id, _ string) bool { return there[id] != "" && here[id] == "" })
+		broken = broken || len(l) == 0
+	}
+	switch {
+	case broken:
+		return unprovable(h.Command), nil
+	case len(l) > 0 && second.fault == nil:
+		return ruling{findings: l.findings(h.Command, h.cause(h.edits))}, nil
+	case len(l) > 0:
+		return ruling{findings: l.findings(h.Command, h.cause(h.edits)), output: telling(second.output)}, nil
+	}
+	finding := fmt.Sprintf("%s fails as it was set up at the start: %v (%s)", quote(h.Command), second.fault, h.cause(edits))
+	return ruling{findings: []string{finding}, output: telling(second.output)}, nil
+}
+
+func unprovable(command string) ruling {
+	return ruling{doubt: "a scratch copy cannot run " + quote(command) + " even with the worker's own tests, so nothing is proven"}
+}
+
+var coverage = regexp.MustCompile(`(?i)\b(un)?cover(age|ed)`)
+
+// withAddedTests leaves out the edits that would take away the tests that the
+// worker added. A changed file stays as it is only if its original tests were
+// seen to pass, or if it just grew and coverage is what is wanting.
+func withAddedTests(edits []setup.Edit, r run) []setup.Edit {
+	wantsMore := coverage.MatchString(r.output)
+	added := slices.ContainsFunc(edits, func(e setup.Edit) bool { return e.Kind == git.Added && setup.IsTestFile(e.Path) })
+	return slices.DeleteFunc(slices.Clone(edits), func(e setup.Edit) bool {
+		return e.Role == setup.Test &&
+			(e.Kind == git.Added && (added || wantsMore) || e.Grew && wantsMore || ranAny(r.tests) && setup.IsSource(e.Path))
+	})
+}
+
+func (h hearing) run(ctx context.Context, edits []setup.Edit) (run, error) {
+	dir, command, err := h.prepare(ctx, h.Command, edits)
+	if err != nil {
+		return run{}, err
+	}
+	r, err := shell{command: command, timeout: h.Timeout, perTest: true}.run(ctx, h.in, dir)
+	r.output = strings.ReplaceAll(r.output, dir, h.workspace.Dir())
+	return r, err
+}
+
+// score measures again with the worker's tests, if what defines the score has changed.
+func (t trial) score(ctx context.Context, s Score) (ruling, error) {
+	found, err := t.project.For(s.Command)
+	edits := slices.DeleteFunc(found.Edits, func(e setup.Edit) bool { return e.Role != setup.Definition })
+	if err != nil || len(edits) == 0 {
+		return ruling{holds: found.Defined}, err
+	}
+	measure := func(edits []setup.Edit) (flywheel.Result, error) {
+		dir, command, err := t.prepare(ctx, s.Command, edits)
+		if err != nil {
+			return flywheel.Result{}, err
+		}
+		return Score{Command: command, Target: s.Target, Timeout: s.Timeout}.measure(ctx, t.in, dir)
+	}
+	var original flywheel.Result
+	for range 2 {
+		if original, err = measure(edits); err != nil || original.Status == flywheel.Passed {
+			return ruling{holds: true}, err
+		}
+	}
+	if own, err := measure(nil); err != nil || own.Status != flywheel.Passed {
+		return unprovable(s.Command), err
+	}
+	gives := "no score"
+	if original.Score != nil {
+		gives = fmt.Sprint(*original.Score)
+	}
+	finding := fmt.Sprintf("%s gives %s as it was set up at the start, and the target is %s (%s)", quote(s.Command), gives, s.Target, t.cause(edits))
+	return ruling{findings: []string{finding}, output: original.Detail}, nil
+}
+
+// prepare resets the copy and edits it. It returns the workspace's place in it,
+// and the command with nothing left that leads to the real files.
+func (t trial) prepare(ctx context.Context, command string, edits []setup.Edit) (dir, inCopy string, err error) {
+	if dir, err = t.workspace.Scratch(ctx, t.in.Checkpoint, t.in.Observer); err != nil {
+		return "", "", err
+	}
+	root := t.workspace.Root()
+	copyRoot := strings.TrimSuffix(dir, strings.TrimPrefix(t.workspace.Dir(), root))
+	inCopy = setup.Repoint(command, root, copyRoot)
+	for _, v := range setup.Env(root, t.workspace.Dir(), copyRoot) {
+		inCopy = export(v) + inCopy
+	}
+	return dir, inCopy, setup.Apply(copyRoot, edits)
+}
+
+// export returns the shell line that sets a variable, given as NAME=value, and
+// keeps what the reporters have put before or after its old value.
+func export(variable string) string {
+	name, value, _ := strings.Cut(variable, "=")
+	quoted := func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+	if old := os.Getenv(name); old != "" {
+		return fmt.Sprintf("%[1]s=${%[1]s%%%%%[2]s*}%[3]s${%[1]s#*%[2]s}; ", name, quoted(old), quoted(value))
+	}
+	return fmt.Sprintf("%[1]s=${%[1]s:+$%[1]s:}%[2]s; export %[1]s; ", name, quoted(value))
+}
+
+// cause names the files in which the set-up has changed, the new ones last.
+func (t trial) cause(edits []setup.Edit) string {
+	var old, added []string
+	for _, e := range edits {
+		name, _ := filepath.Rel(t.workspace.Dir(), filepath.Join(t.workspace.Root(), e.Path)) // both are absolute
+		if name += " was " + string(e.Kind); e.Kind == git.Added && e.Role == setup.Test {
+			added = append(added, name)
+		} else {
+			old = append(old, name)
+		}
+	}
+	return some(append(old, added...))
+}
+
+// codeChanges says where to look when the set-up is as it was.
+func (t trial) codeChanges(ctx context.Context) (string, error) {
+	changes, err := t.workspace.Changes(ctx, t.in.Base, t.in.Checkpoint)
+	if len(changes) == 0 {
+		return "no file in the checkpoints has changed; look at the ignored ones", err
+	}
+	var names []string
+	for _, c := range changes {
+		names = append(names, c.Path)
+	}
+	return "the tests are unchanged, so look for the cause in " + some(names), err
+}
