@@ -94,7 +94,6 @@ func TestANoteHoldsForEveryLaterRound(t *testing.T) {
 	mentions(t, w.tasks[2].Prompt, "- Use tabs")
 }
 
-
 func TestAClaimIsJudgedOnTheFilesAsTheyNowAre(t *testing.T) {
 	w := newWorld(t, Spec{}, do(claims.despite(pause).leaving("green")), nil)
 	w.run()

@@ -26,8 +26,11 @@ func (o *observer) Activity(a Activity) {
 	}
 	a.Text = text.Clip(o.step.secrets.String(a.Text), maxActivity) // a key that is cut in two could not be found later
 	o.step.mu.Lock()
-	defer o.step.mu.Unlock()
-	o.step.transcript.add(Event{Type: EventActivity, Time: now(), Role: o.role, Activity: &a})
+	due := o.step.transcript.add(Event{Type: EventActivity, Time: now(), Role: o.role, Activity: &a})
+	o.step.mu.Unlock()
+	if due {
+		o.step.record()
+	}
 }
 
 func (o *observer) Spent(u Usage) {

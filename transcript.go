@@ -16,6 +16,7 @@ func transcriptShare(act action, repeats int) int {
 
 const (
 	maxActivity = 64 << 10
+	maxPending  = 256 << 10
 	// eventOverhead stands for what an event costs beside its text.
 	eventOverhead = 192
 )
@@ -25,6 +26,7 @@ const (
 type transcript struct {
 	room     int
 	headSize int
+	taken    int // of the head
 	pending  []Event
 	tail     []Event
 	tailSize int
@@ -55,12 +57,13 @@ var jsonWidth = func() (width [256]byte) {
 	return width
 }()
 
-func (t *transcript) add(e Event) {
-	size, tailRoom := weight(e), t.room/3
+// add reports whether so much is pending that it should be recorded now.
+func (t *transcript) add(e Event) (due bool) {
+	size, tailRoom := weight(e), t.room/6
 	if len(t.tail) == 0 && t.cut == 0 && t.headSize+size <= t.room-tailRoom-eventOverhead*2 {
 		t.headSize += size
 		t.pending = append(t.pending, e)
-		return
+		return t.headSize-t.taken > maxPending
 	}
 	t.tail = append(t.tail, e)
 	t.tailSize += size
@@ -70,11 +73,12 @@ func (t *transcript) add(e Event) {
 		t.role, t.tail[0] = t.tail[0].Role, Event{}
 		t.tail = t.tail[1:]
 	}
+	return false
 }
 
 func (t *transcript) take() []Event {
 	events := t.pending
-	t.pending = nil
+	t.pending, t.taken = nil, t.headSize
 	return events
 }
 

@@ -91,3 +91,25 @@ func TestAFolderThatIsNoRepository(t *testing.T) {
 	u.fw(0, "diff").says("+more")
 	equal(t, "files", u.sh("ls -A"), "old")
 }
+
+func TestPruneRemovesOnlyOldCompletedRunsAndOnlyWithYes(t *testing.T) {
+	u := newUser(t)
+	u.fw(4, "run", "Unfinished", "--max-rounds", "1", "--agent-cmd", "true")
+	kept := u.status().ID
+	gone := u.in(filepath.Join(u.out, "gone"))
+	gone.write("file", "")
+	gone.fw(0, "run", "In a folder that is deleted", "--agent-cmd", "answer complete")
+	u.sh("rm -r $OUT/gone")
+	u.fw(0, "run", "Finished", "--agent-cmd", "seq 500000; touch work; answer complete")
+	old := u.status().ID
+
+	lacks(t, u.fw(0, "prune", "--yes").says("older than 30d").output(), old)
+	lacks(t, u.fw(0, "prune", "--older-than", "0").says(old, "Add --yes").output(), kept)
+	u.fw(0, "diff", old).says("work")
+	u.fw(0, "prune", "--older-than", "0", "--yes").says("Removed 2 runs")
+
+	u.fw(2, "status", old)
+	equal(t, "what is left", u.sh("ls $FLYWHEEL_HOME/runs; git for-each-ref --format='%(refname:rstrip=1)' refs/flywheel | uniq; ls work"),
+		kept+"\nrefs/flywheel/"+kept+"\nwork")
+	equal(t, "store files over 1 MiB", u.sh("find $FLYWHEEL_HOME -name 'flywheel.db*' -size +1024k"), "")
+}

@@ -21,7 +21,7 @@ type Query struct {
 }
 
 // pageSize is the number of bytes after which a page of events ends.
-const pageSize = 1 << 20
+const pageSize = 256 << 10
 
 const followInterval = 50 * time.Millisecond
 

@@ -179,8 +179,12 @@ func (s *Store) summaries(ctx context.Context) ([]Status, error) {
 	return list, rows.Err()
 }
 
-// Remove deletes an acquired run, with its events and its folder, and releases it.
+// Remove deletes a run with its events and its folder, and releases it. It fails
+// with a [*BusyError] if another process drives the run.
 func (r *Run) Remove(ctx context.Context) error {
+	if r.hold.Load() == nil && r.Live() {
+		return &BusyError{Dir: r.place.Dir, Run: r.id}
+	}
 	defer r.Release()
 	err := r.store.write(ctx, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, "DELETE FROM runs WHERE key = ?", r.key)
@@ -189,5 +193,5 @@ func (r *Run) Remove(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return os.RemoveAll(r.store.Folder(r.id))
+	return errors.Join(r.store.shrink(ctx), mirror.Remove(r.store.Folder(r.id)))
 }

@@ -157,12 +157,24 @@ func (s *Store) migrate(ctx context.Context) error {
 // useWAL tries for a while, since another process may be reading the version.
 func (s *Store) useWAL(ctx context.Context) (err error) {
 	for range 100 {
-		if _, err = s.db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err == nil {
+		if _, err = s.db.ExecContext(ctx, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"); err == nil {
 			break
 		}
 		time.Sleep(lockRetry)
 	}
 	return err
+}
+
+// shrink gives the room of deleted runs back to the file system.
+func (s *Store) shrink(ctx context.Context) error {
+	rows, err := s.db.QueryContext(ctx, "PRAGMA incremental_vacuum")
+	if err != nil {
+		return s.unwritable(err)
+	}
+	defer rows.Close()
+	for rows.Next() { //nolint:revive // each step frees a page
+	}
+	return s.unwritable(rows.Err())
 }
 
 // write runs change in a transaction that has the store to itself.

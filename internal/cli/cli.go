@@ -74,6 +74,7 @@ func (a *app) root() *cobra.Command {
 	group("Control", a.pauseCommand(), a.resumeCommand(), a.steerCommand(), a.editCommand())
 	group("Results", a.restoreCommand(), a.receiptCommand(), a.verifyCommand())
 	group("Serve", a.mcpCommand())
+	group("Set up", a.pruneCommand())
 	root.AddCommand(a.driverCommand())
 	return root
 }

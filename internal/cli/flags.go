@@ -25,9 +25,15 @@ func (d *duration) Type() string   { return "duration" }
 func (d *duration) String() string { return view.Exact(time.Duration(*d)) }
 
 func (d *duration) Set(s string) error {
-	v, err := time.ParseDuration(strings.ToLower(strings.Join(strings.Fields(s), "")))
+	s = strings.ToLower(strings.Join(strings.Fields(s), ""))
+	v, err := time.ParseDuration(s)
+	if days, ok := strings.CutSuffix(s, "d"); ok {
+		var n uint64
+		n, err = strconv.ParseUint(days, 10, 16)
+		v = time.Duration(n) * 24 * time.Hour
+	}
 	if err != nil || v < 0 {
-		return errors.New("write a length of time with its unit, such as 90s, 45m or 8h")
+		return errors.New("write a length of time with its unit, such as 90s, 45m, 8h or 7d")
 	}
 	*d = duration(v)
 	return nil

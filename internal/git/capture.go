@@ -40,7 +40,7 @@ func (r *Repo) capture(ctx context.Context) (string, error) {
 	if err := r.apply(ctx, d); err != nil {
 		return "", err
 	}
-	if r.index.tree == "" {
+	if r.index.justWritten = r.index.tree == ""; r.index.justWritten {
 		if r.index.tree, err = r.git.run(ctx, "write-tree"); err != nil {
 			return "", err
 		}

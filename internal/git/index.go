@@ -16,10 +16,11 @@ import (
 // indexState is what is known of the private index. The zero value asks for a
 // new one.
 type indexState struct {
-	stamp  string          // of the private index, as it was left
-	seed   string          // of the files that it was made from
-	tree   string          // "" if it has changed since the last write-tree
-	sparse map[string]bool // tracked files that a sparse checkout leaves out
+	stamp       string          // of the private index, as it was left
+	seed        string          // of the files that it was made from
+	tree        string          // "" if it has changed since the last write-tree
+	justWritten bool            // by the last capture
+	sparse      map[string]bool // tracked files that a sparse checkout leaves out
 }
 
 // stamp returns a string that changes when one of the files does.

@@ -3,6 +3,7 @@
 package git
 
 import (
+	"compress/zlib"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,6 +33,7 @@ type Repo struct {
 	ignored    pathSet // at the first snapshot; nil before it
 	index      indexState
 	last       Snapshot
+	deflate    *zlib.Writer
 	checkedOut bool // the checkout behind the scratch copy is whole
 }
 

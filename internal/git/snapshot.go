@@ -19,7 +19,10 @@ type Snapshot struct {
 	Branch string
 }
 
-const refRoot = "refs/flywheel/"
+const (
+	refRoot         = "refs/flywheel/"
+	snapshotMessage = "Flywheel checkpoint"
+)
 
 // Snapshot commits the work tree to refs/flywheel/<name>, replacing what was
 // there. An unchanged tree on an unchanged HEAD may get the same commit again.
@@ -55,15 +58,23 @@ func (r *Repo) retry(ctx context.Context, step func() error) (err error) {
 
 func (r *Repo) snapshot(ctx context.Context, ref string) error {
 	var s Snapshot
-	err := both(
-		func() (err error) { s.Head, s.Branch, err = r.head(ctx); return err },
-		func() (err error) { s.Tree, err = r.capture(ctx); return err },
-	)
-	if err != nil {
+	var err error
+	if s.Tree, err = r.capture(ctx); err != nil {
 		return err
 	}
+	if s.Head, s.Branch, err = r.head(ctx); err != nil {
+		return err
+	}
+	r.unlockRef(ref)
+	// Only a tree that git has just written is sure not to have been pruned.
+	if r.index.justWritten {
+		if s.Commit, err = r.commitLoose(s, ref); err == nil {
+			r.last = s
+			return nil
+		}
+	}
 	if s.Commit = r.last.Commit; s != r.last {
-		args := []string{"commit-tree", "-m", "Flywheel checkpoint", s.Tree}
+		args := []string{"commit-tree", "-m", snapshotMessage, s.Tree}
 		if s.Head != "" {
 			args = append(args, "-p", s.Head)
 		}
@@ -71,7 +82,6 @@ func (r *Repo) snapshot(ctx context.Context, ref string) error {
 			return err
 		}
 	}
-	r.unlockRef(ref)
 	r.last = s
 	_, err = r.git.run(ctx, "update-ref", "--no-deref", ref, s.Commit)
 	return err

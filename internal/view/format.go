@@ -46,6 +46,10 @@ func Count(n int, noun string) string {
 
 // Exact returns a duration in full, without its empty units: 8h, not 8h0m0s.
 func Exact(d time.Duration) string {
+	const day = 24 * time.Hour
+	if d > 2*day && d%day == 0 {
+		return fmt.Sprintf("%dd", d/day)
+	}
 	s := d.String()
 	if strings.HasSuffix(s, "m0s") {
 		s = strings.TrimSuffix(s, "0s")
