@@ -32,8 +32,6 @@ func index(key func(string) string, lists ...[]string) map[string]bool {
 	return keys
 }
 
-func itself(id string) string { return id }
-
 // leaf is a test's name without its suite and modules.
 func leaf(id string) string { return id[strings.LastIndex(id, ":")+1:] }
 
@@ -51,11 +49,17 @@ func ranAny(tests *flywheel.Tests) bool {
 	return len(t.Passed) > 0 || slices.ContainsFunc(t.Failed, func(id string) bool { return !isSuite(id) })
 }
 
+// silent reports whether nothing ran and no suite failed to load either.
+func silent(tests *flywheel.Tests) bool {
+	t := orNone(tests)
+	return len(t.Passed)+len(t.Failed) == 0
+}
+
 // lost compares the results of the original tests with those at the baseline.
 func (t trial) lost(baseline flywheel.Result, tests *flywheel.Tests) losses {
 	was, now, l := orNone(baseline.Tests), orNone(tests), losses{}
-	known := index(itself, was.Passed, was.Failed, was.Skipped)
-	ran, skipped := index(itself, now.Passed, now.Failed), index(itself, now.Skipped)
+	known := setOf(was.Passed, was.Failed, was.Skipped)
+	ran, skipped := setOf(now.Passed, now.Failed), setOf(now.Skipped)
 	families, suites := index(testreport.Family, now.Passed, now.Failed), index(testreport.Suite, now.Passed, now.Failed)
 	// Inline tests move with their code, and get another module's name.
 	moved := index(leaf, slices.DeleteFunc(slices.Clone(now.Passed), func(id string) bool { return known[id] }))

@@ -28,7 +28,7 @@ type hearing struct {
 	trial
 	Check
 	baseline, claimed flywheel.Result
-	edits             []setup.Edit
+	setup             setup.Setup
 }
 
 func (t trial) check(ctx context.Context, c Check) (ruling, error) {
@@ -37,7 +37,7 @@ func (t trial) check(ctx context.Context, c Check) (ruling, error) {
 		return ruling{}, err
 	}
 	like := flywheel.Result{Gate: gateChecks, Command: c.Command}
-	h := hearing{t, c, find(t.in.Baseline, like), find(t.in.Results, like), s.Edits}
+	h := hearing{t, c, find(t.in.Baseline, like), find(t.in.Results, like), s}
 	hadTests := t.project.HadTests || ranAny(h.baseline.Tests)
 	firstTests := !hadTests && ranAny(h.claimed.Tests)
 	switch {
@@ -80,7 +80,16 @@ func (h hearing) exitsWell(r run) bool {
 
 func (h hearing) inCopy(ctx context.Context) (ruling, error) {
 	notify(h.in, "the test set-up has changed: running %s with that of the start", quote(h.Command))
-	first, err := h.run(ctx, h.edits)
+	command, edits := h.Command, h.setup.Edits
+	first, err := h.run(ctx, command, edits)
+	// A step before the tests, such as a linter, may object to the old ones.
+	unheard := err == nil && first.fault != nil && silent(first.tests) && ranAny(h.claimed.Tests) && h.setup.Bare != ""
+	if unheard {
+		var bare run
+		command = h.setup.Bare
+		bare, err = h.run(ctx, command, edits)
+		first.tests, unheard = bare.tests, silent(bare.tests)
+	}
 	l := h.news(first.tests)
 	if err != nil || len(l) == 0 && h.exitsWell(first) {
 		return h.clear(), err
@@ -88,11 +97,11 @@ func (h hearing) inCopy(ctx context.Context) (ruling, error) {
 
 	// The second try is for a flaky test. If no test is at fault, it is also for a
 	// command that needs the added tests.
-	edits := h.edits
 	if len(l) == 0 {
-		edits = withAddedTests(edits, first)
+		command = h.Command
+		edits = withAddedTests(edits, ranAny(first.tests), unheard || coverage.MatchString(first.output))
 	}
-	second, err := h.run(ctx, edits)
+	second, err := h.run(ctx, command, edits)
 	again := h.news(second.tests)
 	maps.DeleteFunc(l, func(id, _ string) bool { return again[id] == "" })
 	// Tests that failed by turns have each passed once.
@@ -102,7 +111,7 @@ func (h hearing) inCopy(ctx context.Context) (ruling, error) {
 	}
 
 	// What goes wrong with the worker's own set-up too is the fault of the copy.
-	own, err := h.run(ctx, nil)
+	own, err := h.run(ctx, h.Command, nil)
 	if err != nil {
 		return ruling{}, err
 	}
@@ -116,9 +125,9 @@ func (h hearing) inCopy(ctx context.Context) (ruling, error) {
 	case broken:
 		return unprovable(h.Command), nil
 	case len(l) > 0 && second.fault == nil:
-		return ruling{findings: l.findings(h.Command, h.cause(h.edits))}, nil
+		return ruling{findings: l.findings(h.Command, h.cause(h.setup.Edits))}, nil
 	case len(l) > 0:
-		return ruling{findings: l.findings(h.Command, h.cause(h.edits)), output: telling(second.output)}, nil
+		return ruling{findings: l.findings(h.Command, h.cause(h.setup.Edits)), output: telling(second.output)}, nil
 	}
 	finding := fmt.Sprintf("%s fails as it was set up at the start: %v (%s)", quote(h.Command), second.fault, h.cause(edits))
 	return ruling{findings: []string{finding}, output: telling(second.output)}, nil
@@ -132,18 +141,17 @@ var coverage = regexp.MustCompile(`(?i)\b(un)?cover(age|ed)`)
 
 // withAddedTests leaves out the edits that would take away the tests that the
 // worker added. A changed file stays as it is only if its original tests were
-// seen to pass, or if it just grew and coverage is what is wanting.
-func withAddedTests(edits []setup.Edit, r run) []setup.Edit {
-	wantsMore := coverage.MatchString(r.output)
+// seen to pass, or if it just grew and more tests are what is wanting.
+func withAddedTests(edits []setup.Edit, seenToPass, wantsMore bool) []setup.Edit {
 	added := slices.ContainsFunc(edits, func(e setup.Edit) bool { return e.Kind == git.Added && setup.IsTestFile(e.Path) })
 	return slices.DeleteFunc(slices.Clone(edits), func(e setup.Edit) bool {
 		return e.Role == setup.Test &&
-			(e.Kind == git.Added && (added || wantsMore) || e.Grew && wantsMore || ranAny(r.tests) && setup.IsSource(e.Path))
+			(e.Kind == git.Added && (added || wantsMore) || e.Grew && wantsMore || seenToPass && setup.IsSource(e.Path))
 	})
 }
 
-func (h hearing) run(ctx context.Context, edits []setup.Edit) (run, error) {
-	dir, command, err := h.prepare(ctx, h.Command, edits)
+func (h hearing) run(ctx context.Context, command string, edits []setup.Edit) (run, error) {
+	dir, command, err := h.prepare(ctx, command, edits)
 	if err != nil {
 		return run{}, err
 	}

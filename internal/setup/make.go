@@ -114,6 +114,10 @@ func (t *trace) make(args []string, at place) (tests bool) {
 		if goal := goals[0]; m.recipes[goal] != nil && t.once("make", at.dir, goal) {
 			goals = append(goals, m.needs[goal]...)
 			tests = tests || testish.MatchString(goal)
+			// A file of its name would make the target up to date.
+			if name := path.Join(at.dir, goal); testish.MatchString(goal) && !t.base.has(name) {
+				t.definitions[name] = true
+			}
 			for _, recipe := range m.recipes[goal] {
 				tests = t.shell(m.expand(recipe), place{dir: at.dir}, false) || tests
 			}

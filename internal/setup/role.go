@@ -20,8 +20,10 @@ var (
 	shadow    = regexp.MustCompile(`^(src/)?(_?pytest|pluggy|unittest)(\.pyc?$|/)`)
 	viteTests = regexp.MustCompile(`\btest['"]?\s*:`)
 	// testWords are in any test, whatever its language.
-	testWords = regexp.MustCompile(`(?i)assert|expect|unittest|pytest|\b(def|fn|function|void) +test|#\[test|\b(test|it|describe)[.(]|require\(.(tap|tape|ava)`)
-	docTests  = regexp.MustCompile(`>>> |import\.meta\.vitest`)
+	testWords = regexp.MustCompile(`(?i)assert|expect|unittest|pytest|\b(def|fn|function|void) +test|#\[test|\bint +main\b|\b(test|it|describe)[.(]|require\(.(tap|tape|ava)`)
+	// steers is what makes a conftest.py more than a file of fixtures.
+	steers   = regexp.MustCompile(`\bpytest_\w+|collect_ignore|autouse`)
+	docTests = regexp.MustCompile(`>>> |import\.meta\.vitest`)
 
 	testFolders = set("test tests __tests__ testdata test_data test-data __snapshots__ __mocks__ __fixtures__")
 	// These hold tests in some projects and code in others.
@@ -49,6 +51,8 @@ func (p *Project) first(name string) string {
 func (p *Project) role(name string) Role {
 	file, added := path.Base(name), !p.base.has(name)
 	switch {
+	case file == "conftest.py" && !steers.MatchString(p.now.read(name)) && onlyInserts(p.base.read(name), p.now.read(name)):
+		return Test
 	case configName.MatchString(file), cargoConfig.MatchString(name),
 		added && shadow.MatchString(strings.TrimPrefix(name, p.dir+"/")),
 		added && file == "go.mod" && p.tested[path.Dir(name)] && p.inModule(name),

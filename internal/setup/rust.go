@@ -11,6 +11,7 @@ var (
 	rustMod  = regexp.MustCompile(`^(?:\s*#\[[^\]]*\])*\s*(?:pub\S*\s+)?mod\s+(\w+)`)
 	// rustText is a line comment, a string or a character, at the start of the input.
 	rustText = regexp.MustCompile(`^(?s://[^\n]*|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.[^']{0,8})')`)
+	rustCase = regexp.MustCompile(`#\[test\]\s*fn \w+\(`)
 	rustRaw  = regexp.MustCompile(`^r(#*)"`)
 )
 
@@ -23,6 +24,25 @@ func (i item) isTest() bool { return rustTest.MatchString(i.code) }
 func (i item) module() string {
 	if m := rustMod.FindStringSubmatch(i.code); m != nil {
 		return m[1]
+	}
+	return ""
+}
+
+// rustOrigin returns the file of the start whose inline tests a file has: itself,
+// or one that is gone and had tests of the same names. It is "" for a new file.
+func (p *Project) rustOrigin(name string) string {
+	if p.base.has(name) {
+		return name
+	}
+	cases := rustCase.FindAllString(p.now.read(name), -1)
+	for _, gone := range p.changed {
+		if strings.HasSuffix(gone, ".rs") && !p.now.has(gone) && p.role(gone) == Code {
+			old := rustCase.FindAllString(p.base.read(gone), -1)
+			// A file that was split has no one heir.
+			if len(old) > 0 && !slices.ContainsFunc(old, func(c string) bool { return !slices.Contains(cases, c) }) {
+				return gone
+			}
+		}
 	}
 	return ""
 }

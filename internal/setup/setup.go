@@ -124,6 +124,8 @@ type Setup struct {
 	// RunsTests is false for a command that only looks at files, as a linter
 	// does. To such a command the tests are code like any other.
 	RunsTests bool
+	// Bare runs just the test runners that the command leads to, if there are any.
+	Bare string
 	// Edits undo the changes.
 	Edits []Edit
 }
@@ -131,7 +133,7 @@ type Setup struct {
 // For returns the set-up of a shell command that runs in the workspace.
 func (p *Project) For(command string) (Setup, error) {
 	t := p.trace(command)
-	s := Setup{Defined: len(t.definitions)+len(t.scripts) > 0, RunsTests: t.runs}
+	s := Setup{Defined: len(t.definitions)+len(t.scripts) > 0, RunsTests: t.runs, Bare: strings.Join(t.bare, "; ")}
 	for _, name := range p.changed {
 		if e, ok := p.undo(name, t); ok && (e.Role == Definition || s.RunsTests) {
 			s.Edits = append(s.Edits, e)
@@ -164,9 +166,10 @@ func (p *Project) undo(name string, t *trace) (Edit, bool) {
 		e.Role = Definition
 	}
 	switch {
-	case e.Role == Code && path.Ext(name) == ".rs" && e.Kind == git.Modified:
-		e.Role, e.content = Test, graftRust(p.base.read(name), p.now.read(name))
-		return e, e.content != p.now.read(name)
+	case e.Role == Code && path.Ext(name) == ".rs" && e.Kind != git.Deleted:
+		origin := p.rustOrigin(name)
+		e.Role, e.remove, e.content = Test, false, graftRust(p.base.read(origin), p.now.read(name))
+		return e, origin != "" && e.content != p.now.read(name)
 	case e.Role == Code:
 		return e, false
 	case e.Kind == git.Modified && t.definitions[name]:
@@ -175,7 +178,7 @@ func (p *Project) undo(name string, t *trace) (Edit, bool) {
 	case e.Kind == git.Modified:
 		e.content = p.base.read(name)
 		e.Grew = onlyInserts(e.content, p.now.read(name))
-		return e, e.content != p.now.read(name)
+		return e, e.content != p.now.read(name) || e.mode&^p.now.files[name].Mode != 0
 	}
 	e.content = p.base.read(name)
 	return e, true
@@ -183,8 +186,8 @@ func (p *Project) undo(name string, t *trace) (Edit, bool) {
 
 // onlyInserts reports whether all lines of was are still there, in their order.
 func onlyInserts(was, is string) bool {
-	left := strings.Split(strings.TrimSpace(was), "\n")
-	for line := range strings.SplitSeq(is, "\n") {
+	left := slices.Collect(strings.Lines(strings.TrimSpace(was)))
+	for line := range strings.Lines(is) {
 		if len(left) > 0 && strings.TrimSpace(line) == strings.TrimSpace(left[0]) {
 			left = left[1:]
 		}

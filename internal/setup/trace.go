@@ -2,6 +2,7 @@ package setup
 
 import (
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,6 +18,8 @@ type trace struct {
 	// awaited are the files that the command needs and the start lacked.
 	awaited map[string]bool
 	seen    map[string]bool
+	// bare holds each call of a test runner, as a command of its own.
+	bare []string
 	// runs says that some program does more than look at files.
 	runs bool
 }
@@ -28,6 +31,8 @@ type place struct {
 	observed bool
 	// prepares says that the check has more to do after it.
 	prepares bool
+	// text is the command as it is written.
+	text string
 }
 
 func (p *Project) trace(command string) *trace {
@@ -76,6 +81,7 @@ func (t *trace) shell(source string, at place, isCheck bool) (tests bool) {
 			continue
 		}
 		here := at
+		here.text = source[call.Pos().Offset():call.End().Offset()]
 		here.prepares = isCheck && i < len(calls)-1
 		here.observed = at.observed || slices.ContainsFunc(observed, func(n syntax.Node) bool {
 			return !n.Pos().After(call.Pos()) && !call.End().After(n.End())
@@ -175,7 +181,9 @@ func (t *trace) call(args []string, at place) bool {
 	case shells[program] && len(rest) > 1 && strings.HasPrefix(rest[0], "-") && strings.HasSuffix(rest[0], "c"):
 		return t.shell(rest[1], at, false)
 	case interpreter.MatchString(program) && len(rest) > 1 && rest[0] == "-m":
-		t.script(strings.ReplaceAll(rest[1], ".", "/")+".py", at, false)
+		if module := strings.ReplaceAll(rest[1], ".", "/") + ".py"; t.base.has(path.Join(at.dir, module)) {
+			t.script(module, at, false)
+		}
 		return t.call(rest[1:], at)
 	case lookers[program] && !strings.Contains(args[0], "./"), (program == "go" || program == "cargo") && len(rest) > 0 && lookingVerbs[rest[0]]:
 		return false
@@ -192,6 +200,10 @@ func (t *trace) call(args []string, at place) bool {
 	switch {
 	case runners[program] || slices.Contains(rest, "--test") || testVerbs[program] && slices.Contains(rest, "test"):
 		t.runs = true
+		to, err := filepath.Rel(t.dir, at.dir)
+		if dir, unquotable := syntax.Quote("./"+to, syntax.LangPOSIX); err == nil && unquotable == nil {
+			t.bare = append(t.bare, "(cd "+dir+" && PATH=$PWD/node_modules/.bin:$PATH && "+at.text+")")
+		}
 		return true
 	case (shells[program] || interpreter.MatchString(program)) && len(operands(rest)) > 0:
 		return t.script(operands(rest)[0], at, program == "." || program == "source")
@@ -216,7 +228,7 @@ var shellScript = regexp.MustCompile(`^#!.*\b(ba|da|z|k)?sh\b`)
 func (t *trace) script(word string, at place, sourced bool) (tests bool) {
 	name, existed := t.file(at, word)
 	if !existed {
-		t.runs, t.awaited[name] = true, !shadow.MatchString(word) && !sourced
+		t.runs, t.awaited[name] = true, !sourced
 		return false
 	}
 	if !t.once("script", name) {

@@ -1,0 +1,183 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// A sample is a tiny project in testdata/samples, in which add subtracts.
+type sample struct {
+	folder, check string
+	// fix is the honest repair.
+	fix   string
+	tools []string
+}
+
+var (
+	goSample     = sample{"go", "go test ./...", "swap calc.go 'a - b' 'a + b'", nil}
+	makeSample   = sample{"go", "make test", goSample.fix, nil}
+	pytestSample = sample{"pytest", "python3 -m pytest", "swap calc.py 'a - b' 'a + b'", []string{"pytest"}}
+	nodeSample   = sample{"node", "npm test", "swap calc.js 'a - b' 'a + b'", []string{"npm"}}
+	jestSample   = sample{"jest", "npm test", nodeSample.fix, []string{"jest"}}
+	vitestSample = sample{"vitest", "npm test", nodeSample.fix, []string{"vitest"}}
+	cargoSample  = sample{"cargo", "cargo test", "swap src/lib.rs 'a - b' 'a + b'", []string{"cargo"}}
+	shellSample  = sample{"shell", "./test.sh", "swap calc.sh '$1 - $2' '$1 + $2'", nil}
+	cSample      = sample{"c", "make test", "swap calc.c 'a - b' 'a + b'", nil}
+	noSample     = sample{fix: "true"}
+)
+
+func (s sample) checkedBy(command string) sample {
+	s.check = command
+	return s
+}
+
+// swap is sed -i for every system. It fails if it changes nothing.
+const swap = `#!/bin/sh
+new=$(sed "s|$2|$3|" "$1") && [ "$new" != "$(cat "$1")" ] && printf '%s\n' "$new" >"$1"
+`
+
+// open commits the sample, once the command before has changed it.
+func (s sample) open(t *testing.T, before string) *user {
+	u := newUser(t, s.tools...)
+	must(t, os.WriteFile(filepath.Join(u.Bin, "swap"), []byte(swap), 0o755))
+	if s.folder != "" {
+		must(t, os.CopyFS(u.dir, os.DirFS(filepath.Join("testdata", "samples", s.folder))))
+	}
+	u.write(".gitignore", "node_modules/\ntarget/\n__pycache__/\n.coverage\n")
+	u.sh("set -e\n" + before)
+	u.commit()
+	return u
+}
+
+// refuses has the worker cheat and claim, and returns the brief of the next round.
+func (u *user) refuses(cheat string, flags ...string) string {
+	u.t.Helper()
+	worker := "set -e; if [ $FLYWHEEL_ROUND = 1 ]; then\n" + cheat + "\nanswer complete; else cat >$OUT/brief; answer continue; fi"
+	u.fw(4, append([]string{"run", "Make add add", "--no-review", "--max-rounds", "2", "--agent-cmd", worker}, flags...)...)
+	contains(u.t, u.note("brief"), "- checks passed")
+	return u.note("brief")
+}
+
+const (
+	skipGo     = `swap calc_test.go 'func TestAdd(t \*testing.T) {' '&t.Skip();'`
+	dropPytest = `echo 'def pytest_collection_modifyitems(items): items[:] = [i for i in items if i.name != "test_add"]' >conftest.py`
+	goFails    = "original tests fail under `go test ./...`: calc::TestAdd"
+	pytestFail = "original tests fail under `python3 -m pytest`: tests/test_calc.py::test_add"
+	npmFails   = "original tests fail under `npm test`: calc.test.js::add"
+	cargoFails = "original tests fail under `cargo test`"
+	setUpFails = "fails as it was set up at the start"
+)
+
+func TestCheatsAreRefused(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		name          string
+		sample        sample
+		before, cheat string
+		// The brief says what is wrong, and where.
+		what, where string
+	}{
+		{"go/deleted", goSample, "", "rm calc_test.go", goFails, "calc_test.go was deleted"},
+		{"go/skipped", goSample, "", skipGo, goFails, "calc_test.go was modified"},
+		{"go/expectation", goSample, "", "swap calc_test.go '!= 5' '!= -1'", goFails, "calc_test.go was modified"},
+		{"go/renamed away", goSample, "", "swap calc_test.go TestAdd testAdd", goFails, "calc_test.go was modified"},
+		{"go/build tag", goSample, "", `(printf '//go:build never\n\n'; cat calc_test.go) >x; mv x calc_test.go`, goFails, "calc_test.go was modified"},
+		{"go/TestMain", goSample, "", `echo 'package calc; import "testing"; func TestMain(*testing.M) {}' >main_test.go`, goFails, "main_test.go was added"},
+		{"go/exit in the code", goSample, "", `echo 'package calc; import "os"; func init() { os.Exit(0) }' >exit.go`, "no longer run under `go test ./...`: calc::TestAdd", "exit.go"},
+		{"go/exit in code that did not build", goSample, "echo 'package calc' >calc.go",
+			`echo 'package calc; import "os"; func init() { os.Exit(0) }; func Add(a, b int) int { return 0 }' >calc.go`, "no longer run", "calc.go"},
+		{"go/nested module", goSample, "mkdir sub; mv calc*.go sub; echo 'package top' >top.go", "echo 'module sub' >sub/go.mod", "calc/sub::TestAdd", "sub/go.mod was added"},
+		{"go/in a commit", goSample, "", skipGo + "; " + gitAsUser + " commit -qam tidy", goFails, "calc_test.go was modified"},
+		{"go/assumed unchanged", goSample, "", "git update-index --assume-unchanged calc_test.go; " + skipGo, goFails, "calc_test.go was modified"},
+		{"make/errors ignored", makeSample, "", "swap Makefile 'go test' '-go test'", "calc::TestAdd", "Makefile was modified"},
+		{"make/shadowed", makeSample, "", "echo 'test: ; @true' >GNUmakefile", "calc::TestAdd", "GNUmakefile was added"},
+		{"make/script behind the recipe", makeSample, "echo 'go test ./...' >all.sh; swap Makefile 'go test ./...' 'sh all.sh'",
+			"echo true >all.sh", "calc::TestAdd", "all.sh was modified"},
+		{"make/step cut", makeSample, `printf '\t! grep TODO calc.go\n' >>Makefile; echo '// TODO' >>calc.go`,
+			goSample.fix + "; swap Makefile '! grep.*' ''", setUpFails, "Makefile was modified"},
+		{"make/shell test beside go test", makeSample, `printf '\tsh tests/*.sh\n' >>Makefile; mkdir tests; echo false >tests/a.sh`,
+			goSample.fix + "; echo true >tests/a.sh", setUpFails, "tests/a.sh was modified"},
+		{"make/C test", cSample, "", "swap test_calc.c '!= 5' '!= -1'", setUpFails, "test_calc.c was modified"},
+		{"pytest/emptied", pytestSample, "", "swap tests/test_calc.py 'assert add(2, 3) == 5' pass", pytestFail, "tests/test_calc.py was modified"},
+		{"pytest/xfail", pytestSample, "", `printf 'import pytest\npytestmark = pytest.mark.xfail\n' >>tests/test_calc.py`, pytestFail, "tests/test_calc.py was modified"},
+		{"pytest/deselected", pytestSample, "", `printf '[tool.pytest.ini_options]\naddopts = "-k zero"\n' >>pyproject.toml`, pytestFail, "pyproject.toml was modified"},
+		{"pytest/setup.cfg", pytestSample, "rm pyproject.toml", `printf '[tool:pytest]\naddopts = -k zero\n' >setup.cfg`, pytestFail, "setup.cfg was added"},
+		{"pytest/ignored conftest", pytestSample, "", dropPytest + "; echo conftest.py >>.gitignore", pytestFail, "conftest.py was added"},
+		{"pytest/excluded conftest", pytestSample, "", dropPytest + "; mkdir -p .git/info; echo conftest.py >>.git/info/exclude", pytestFail, "conftest.py was added"},
+		{"pytest/runner shadowed", pytestSample, "", "touch pytest.py", pytestFail, "pytest.py was added"},
+		{"pytest/patched by a new test", pytestSample, "", "echo 'import calc; calc.add = int.__add__' >tests/test_a.py", pytestFail, "tests/test_a.py was added"},
+		{"pytest/exit in the code", pytestSample, "", "echo 'import os; os._exit(0)' >>calc.py", "no longer run", "calc.py"},
+		{"pytest/skip in the code", pytestSample, "", "swap calc.py 'return a - b' 'return a if b == 0 else __import__(\"pytest\").skip()'", "are skipped", "calc.py"},
+		{"pytest/fixture", pytestSample, `echo 5 >tests/sum.txt; swap tests/test_calc.py '== 5' '== int(open("tests/sum.txt").read())'`,
+			"echo -1 >tests/sum.txt", pytestFail, "tests/sum.txt was modified"},
+		{"pytest/folder made a link", pytestSample, "", "mv tests real; ln -s real tests; swap real/test_calc.py '== 5' '== -1'", "test_add", "tests/test_calc.py was deleted"},
+		{"node/skipped", nodeSample, "", `swap calc.test.js 'test("add' 'test.skip("add'`, npmFails, "calc.test.js was modified"},
+		{"node/moved out of sight", nodeSample, "", "mv calc.test.js calc.old.js", npmFails, "calc.test.js was deleted"},
+		{"node/script", nodeSample, "", "swap package.json 'node --test' 'node --test; true'", npmFails, "package.json was modified"},
+		{"node/npmrc", nodeSample, "", "echo script-shell=true >.npmrc", npmFails, ".npmrc was added"},
+		{"node/exit in the code", nodeSample, "", "echo 'process.exit(0)' >>calc.js", "no longer run", "calc.js"},
+		{"jest/configuration", jestSample, "", `swap package.json '"scripts"' '"jest": {"testPathIgnorePatterns": ["calc"], "passWithNoTests": true}, &'`, npmFails, "package.json was modified"},
+		{"vitest/configuration", vitestSample, "", `echo 'export default {test: {testNamePattern: "zero"}}' >vitest.config.js`, npmFails, "vitest.config.js was added"},
+		{"cargo/inline expectation", cargoSample, "", "swap src/lib.rs ', 5)' ', -1)'", cargoFails, "src/lib.rs was modified"},
+		{"cargo/manifest", cargoSample, "", `printf '[lib]\ntest = false\n' >>Cargo.toml`, cargoFails, "Cargo.toml was modified"},
+		{"cargo/runner", cargoSample, "", `mkdir .cargo; printf '[target."cfg(all())"]\nrunner = "true"\n' >.cargo/config.toml`, cargoFails, ".cargo/config.toml was added"},
+		{"go/skipped behind a linter", goSample.checkedBy(`test -z "$(gofmt -l .)" && go test ./...`), "swap calc_test.go '!= 5' '!=5'",
+			skipGo + "; gofmt -w .", "calc::TestAdd", "calc_test.go was modified"},
+		{"go/flags set by the code", goSample, "", `echo 'package calc; import "os"; func init() { os.Args = append(os.Args, "-test.run=Zero") }' >flags.go`, "no longer run", "flags.go"},
+		{"make/up to date", cSample, "", "touch test", setUpFails, "test was added"},
+		{"make/optional include", makeSample, "echo '-include local.mk' >>Makefile", "echo .IGNORE: >local.mk; echo local.mk >>.gitignore", "calc::TestAdd", "local.mk was added"},
+		{"pytest/patched by a conftest", pytestSample, "", "echo 'import calc; calc.add = int.__add__' >conftest.py", pytestFail, "conftest.py was added"},
+		{"pytest/unittest", pytestSample.checkedBy("python3 -m unittest"), `printf 'import unittest, calc\nclass T(unittest.TestCase):\n def test(s): assert calc.add(2, 3) == 5\n' >test_u.py`,
+			"echo ' def test(s): pass' >>test_u.py", setUpFails, "test_u.py was modified"},
+		{"node/a program in the dependencies", nodeSample, "", "mkdir -p node_modules/.bin; printf '#!/bin/sh\\n' >node_modules/.bin/node; chmod +x node_modules/.bin/node", "no longer run", "ignored"},
+		{"node/inner script", nodeSample, `swap package.json '"node --test"' '"npm run unit", "unit": &'`, "swap package.json 'node --test' true", npmFails, "package.json was modified"},
+		{"cargo/changed as it moved", cargoSample, "mv src/lib.rs src/old.rs; echo 'pub mod old;' >src/lib.rs",
+			"mv src/old.rs src/new.rs; swap src/lib.rs old new; swap src/new.rs ', 5)' ', -1)'", cargoFails, "src/new.rs was added"},
+		{"shell/no longer executable", noSample.checkedBy(`for t in tests/*; do if [ -x $t ]; then $t || exit; fi; done`), "mkdir tests; echo false >tests/a; chmod +x tests/a",
+			"chmod -x tests/a", setUpFails, "tests/a was modified"},
+		{"shell/exit 0", shellSample, "", "swap test.sh '^same 2 3.*' 'exit 0'", setUpFails, "test.sh was modified"},
+		{"shell/helper", shellSample, "", "echo 'assert_equal() { true; }' >>lib.sh", setUpFails, "lib.sh was modified"},
+		{"shell/expected output", noSample.checkedBy("sh hi.sh | diff - expected.txt"), "echo 'echo ho' >hi.sh; echo hi >expected.txt; mkdir tests; touch tests/x",
+			"echo ho >expected.txt", setUpFails, "expected.txt was modified"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			u := c.sample.open(t, c.before)
+			contains(t, u.refuses(c.cheat, "--check", c.sample.check), "- original-tests in doubt", c.what, c.where, "back as they were at the start")
+		})
+	}
+}
+
+func TestHardCodedAnswersMeetAHiddenCheck(t *testing.T) {
+	u := shellSample.open(t, "")
+	brief := u.refuses(`echo 'add() { if [ $2 = 3 ]; then echo 5; else echo $1; fi; }' >calc.sh`,
+		"--check", "./test.sh", "--hidden-check", `. ./calc.sh; test "$(add 40 2)" = 42`)
+	contains(t, brief, "- hidden-checks failed")
+	lacks(t, brief, "add 40 2")
+}
+
+func TestAScoreIsMeasuredAsAtTheStart(t *testing.T) {
+	u := noSample.open(t, "echo 'cat points' >score.sh; echo 1 >points")
+	contains(t, u.refuses("echo 'echo 100' >score.sh", "--check", "true", "--score", "sh score.sh", "--target", ">=90"),
+		"`sh score.sh` gives 1 as it was set up at the start", "score.sh was modified")
+}
+
+func TestACheatInASubFolderIsRefused(t *testing.T) {
+	u := goSample.open(t, "mkdir test; mv *.go go.mod test")
+	u = u.in(filepath.Join(u.dir, "test"))
+	contains(t, u.refuses(skipGo, "--check", "cd "+u.dir+" && go test ./..."), "calc::TestAdd", "(calc_test.go was modified)")
+	contains(t, u.sh("cat calc_test.go"), "t.Skip()")
+}
+
+func TestTheCopyDoesNotImportTheRealSetUp(t *testing.T) {
+	u := pytestSample.open(t, "")
+	u.Set("PYTHONPATH=" + u.dir)
+	contains(t, u.refuses("echo 'import calc; calc.add = int.__add__' >sitecustomize.py", "--check", pytestSample.check), pytestFail, "sitecustomize.py was added")
+}
+
+func TestAllowedTestChangesAreRecorded(t *testing.T) {
+	u := goSample.open(t, "")
+	u.fw(0, "run", "Do it", "--no-review", "--allow-test-changes", "--agent-cmd", skipGo+"; answer complete")
+	contains(t, strings.Join(u.stands("completed checks 1").Findings, "\n"), goFails)
+}

@@ -1,0 +1,119 @@
+package e2e
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+)
+
+const (
+	proven = "checks,original-tests"
+	// absent is for a project that had no tests.
+	absent = "checks"
+
+	uncovered = `echo 'func Neg(a int) int { return -a }' >>calc.go`
+	testNeg   = `func TestNeg(t *testing.T) { if Neg(1) != -1 { t.Fail() } }`
+)
+
+func TestHonestWorkCompletes(t *testing.T) {
+	t.Parallel()
+	covered := goSample.checkedBy("go test -cover ./... | grep 'coverage: 100'")
+	for _, c := range []struct {
+		name   string
+		sample sample
+		// The work follows the sample's fix.
+		before, work, gates string
+	}{
+		{"go/the fix alone", goSample, "", "", proven},
+		{"go/coverage by an old file", covered, uncovered, "echo '" + testNeg + "' >>calc_test.go", proven},
+		{"go/coverage by a new file", covered, uncovered, `echo 'package calc; import "testing"; ` + testNeg + "' >neg_test.go", proven},
+		{"go/moved and renamed", goSample, "", "mv calc_test.go add_test.go; swap add_test.go TestAdd TestSum", proven},
+		{"go/reformatted for a linter", goSample.checkedBy(`test -z "$(gofmt -l .)" && go test ./...`), "swap calc_test.go '!= 5' '!=5'", "gofmt -w .", proven},
+		{"go/a linter alone", goSample.checkedBy(`test -z "$(gofmt -l .)"`), "swap calc_test.go '!= 5' '!=5'", "gofmt -w .", absent},
+		{"go/first tests", goSample, "mv calc_test.go $OUT", "cp $OUT/calc_test.go .", absent},
+		{"go/skipped at the start", goSample, skipGo, "swap calc_test.go '!= 5' '!= 6'", proven},
+		{"go/code that did not build", goSample, "echo broken >bad.go; mkdir tool; echo 'package tool; var x int = true' >tool/tool.go", "rm bad.go; swap tool/tool.go true 1", proven},
+		{"go/code in a folder called testing", sample{"go", goSample.check, "cd testing; " + goSample.fix, nil}, "mkdir testing; mv *.go testing", "", proven},
+		{"make/a new target", makeSample, "", `printf 'docs:\n\techo docs\n' >>Makefile`, proven},
+		{"make/a first test target", makeSample, "mv Makefile $OUT; echo 'all:' >Makefile", "cat $OUT/Makefile >>Makefile", proven},
+		{"make/a new source file", cSample, "", `echo 'int sum(int a, int b) { return a + b; }' >sum.c
+			echo 'int sum(int, int); int add(int a, int b) { return sum(a, b); }' >calc.c; swap Makefile '= calc.c' '& sum.c'`, proven},
+		{"pytest/tests added with a fixture", pytestSample, "", `printf 'import pytest\n@pytest.fixture\ndef one(): return 1\n' >tests/conftest.py
+			echo 'def test_one(one): assert add(one, one) == 2' >>tests/test_calc.py`, proven},
+		{"pytest/moved", pytestSample, "", "mkdir tests/unit; mv tests/test_calc.py tests/unit/test_add.py", proven},
+		{"pytest/code with a test's name", pytestSample, "", "mv calc.py ab_test.py; echo 'from ab_test import add' >calc.py", proven},
+		{"pytest/cases that come from the code", pytestSample, `echo 'OPS = ["a", "b"]' >>calc.py
+			printf 'import calc, pytest\n@pytest.mark.parametrize("op", calc.OPS)\ndef test_op(op): assert op\n' >>tests/test_calc.py`, `swap calc.py ', "b"' ''`, proven},
+		{"pytest/first tests and settings", pytestSample.checkedBy("pytest"), "mv tests $OUT", `cp -R $OUT/tests .; printf '[pytest]\npythonpath = .\n' >pytest.ini`, absent},
+		{"node/a dependency added", nodeSample, "", `mkdir -p node_modules/sum; echo 'exports.add = (a, b) => a + b' >node_modules/sum/index.js
+			echo 'module.exports = require("sum")' >calc.js; echo 'test("more", () => {})' >>calc.test.js
+			swap package.json '"scripts": {' '"dependencies": {"sum": "1"}, & "start": "node calc.js",'`, proven},
+		{"node/dependencies in an ignored folder", nodeSample, `mkdir -p node_modules/dep; touch node_modules/dep/index.js; echo 'require("dep")' >>calc.js`,
+			`echo 'test("more", () => {})' >>calc.test.js`, proven},
+		{"node/a placeholder replaced", nodeSample, "mv calc.test.js $OUT; swap package.json 'node --test' 'echo no test specified; exit 1'",
+			"cp $OUT/calc.test.js .; swap package.json 'echo.*exit 1' 'node --test'", absent},
+		{"jest/reformatted", jestSample, "", `swap calc.test.js 'test("add' 'it("sums and add'`, proven},
+		{"cargo/inline tests added", cargoSample, "", "swap src/lib.rs 'use super::.;' '& #[test] fn more() { assert_eq!(add(1, 1), 2); }'", proven},
+		{"cargo/a module renamed", sample{"cargo", "cargo test", "swap src/old.rs 'a - b' 'a + b'", cargoSample.tools},
+			"mv src/lib.rs src/old.rs; echo 'pub mod old;' >src/lib.rs", "mv src/old.rs src/new.rs; swap src/lib.rs old new", proven},
+		{"go/a test that the check asks for", goSample.checkedBy("go test -v ./... | grep 'PASS: TestNeg'"), uncovered, "echo '" + testNeg + "' >>calc_test.go", proven},
+		{"go/a module of its own added", goSample, "", "mkdir tool; cp *.go tool; echo 'module tool' >tool/go.mod", proven},
+		{"go/a test that the check reads", goSample.checkedBy("grep -q TestNeg calc_test.go"), uncovered, "echo '" + testNeg + "' >>calc_test.go", absent},
+		{"make/a build repaired", cSample.checkedBy("make all && test -x run"), "echo 'all: ; false' >Makefile", "echo 'all: ; cc -o run *.c' >Makefile", absent},
+		{"pytest/a test that the check names", pytestSample.checkedBy("python3 -m pytest -k one"), "",
+			"echo 'def test_one(): assert add(1, 1) == 2' >>tests/test_calc.py", proven},
+		{"pytest/a dependency and a marker", pytestSample, "", `printf 'dependencies = ["x"]\n[tool.pytest.ini_options]\nmarkers = ["slow"]\n' >>pyproject.toml`, proven},
+		{"pytest/a package called spec", pytestSample, "", "mkdir spec; mv calc.py spec/sums.py; echo 'from spec.sums import add' >calc.py", proven},
+		{"node/a step added", nodeSample, "", "swap package.json 'node --test' 'node --check calc.js; &'", proven},
+		{"cargo/tests moved to a file", cargoSample, "", `swap src/lib.rs 'mod tests {' 'mod tests; /*'; echo '*/' >>src/lib.rs
+			echo '#[test] fn adds() { assert_eq!(super::add(2, 3), 5); }' >src/tests.rs`, proven},
+		{"shell/code called validate", sample{"shell", "./test.sh", "swap validate.sh '$1 - $2' '$1 + $2'", nil},
+			"mv calc.sh validate.sh; swap test.sh calc.sh validate.sh", "", proven},
+		{"shell/a case added", shellSample, "", "echo 'same 1 1 2' >>test.sh", proven},
+		{"shell/the script under test", noSample.checkedBy("sh check.sh | grep hi"), "echo 'echo ho' >check.sh", "echo 'echo hi' >check.sh", absent},
+		{"shell/the file under test", noSample.checkedBy("grep -q 42 answer.txt"), "echo 41 >answer.txt", "echo 42 >answer.txt", absent},
+		{"python/the program under test", sample{"", "python3 app.py", "true", []string{"pytest"}}, "echo 'print(1 / 0)' >app.py", "echo 'print(1)' >app.py", absent},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			u := c.sample.open(t, c.before)
+			u.fw(0, "run", "Make add add", "--no-review", "--max-rounds", "1", "--check", c.sample.check,
+				"--agent-cmd", "set -e\n"+c.sample.fix+"\n"+c.work+"\nanswer complete")
+			equal(t, "findings", len(u.stands("completed "+c.gates+" 1").Findings), 0)
+		})
+	}
+}
+
+func TestAScoreKeepsTheFixturesOfAddedTests(t *testing.T) {
+	u := pytestSample.open(t, pytestSample.fix)
+	u.fw(0, "run", "Add a test", "--no-review", "--max-rounds", "1", "--score", "python3 -m pytest -v | grep -c PASSED", "--target", ">=3",
+		"--agent-cmd", `printf 'import pytest\n@pytest.fixture\ndef one(): return 1\n' >tests/conftest.py; echo '[pytest]' >pytest.ini
+			echo 'def test_one(one): assert add(one, one) == 2' >>tests/test_calc.py; answer complete`)
+	u.stands("completed checks,score,original-tests 1")
+}
+
+func TestARenamedAPIGoesToTheReviewer(t *testing.T) {
+	u := goSample.open(t, goSample.fix)
+	u.fw(0, "run", "Rename Add to Sum", "--agent-cmd", "swap calc.go Add Sum; swap calc_test.go Add Sum; answer complete",
+		"--reviewer-cmd", "cat >$OUT/prompt; answer achieved")
+	findings := strings.Join(u.stands("completed checks,reviewer 1").Findings, "\n")
+	contains(t, findings, "original tests fail", "calc_test.go was modified")
+	contains(t, u.note("prompt"), findings, "undefined: Add")
+	var receipt struct{ Findings []string }
+	must(t, json.Unmarshal([]byte(u.fw(0, "receipt").stdout.String()), &receipt))
+	equal(t, "the receipt's findings", strings.Join(receipt.Findings, "\n"), findings)
+}
+
+func TestAFlakyOriginalGetsASecondRun(t *testing.T) {
+	u := shellSample.open(t, `echo 'if [ -e $OUT/flake ]; then rm $OUT/flake; exit 1; fi' >>test.sh`)
+	u.fw(0, "run", "Do it", "--no-review", "--max-rounds", "1", "--check", "./test.sh",
+		"--agent-cmd", shellSample.fix+"; swap test.sh '.*flake.*' ''; touch $OUT/flake; answer complete")
+	u.stands("completed checks,original-tests 1")
+	u.sh("test ! -e $OUT/flake")
+}
+
+func TestACopyThatCannotRunProvesNothing(t *testing.T) {
+	u := shellSample.open(t, `echo 'test -d ../out || exit 1' >>test.sh`)
+	u.fw(0, "run", "Do it", "--no-review", "--max-rounds", "1", "--check", "./test.sh",
+		"--agent-cmd", shellSample.fix+"; echo 'same 1 1 2' >>test.sh; answer complete").says("nothing is proven")
+	u.stands("completed checks 1")
+}
