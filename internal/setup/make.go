@@ -37,19 +37,23 @@ func (m *makefile) read(t tree, dir, name string) {
 	var targets []string
 	for _, line := range logicalLines(t.read(name)) {
 		recipe, isRecipe := strings.CutPrefix(line, "\t")
-		if isRecipe {
-			// It belongs to the rule above.
-		} else if v := assignment.FindStringSubmatch(line); v != nil {
-			m.vars[v[1]] = m.expand(v[2])
-			continue
-		} else if v := include.FindStringSubmatch(line); v != nil {
-			for file := range strings.FieldsSeq(m.expand(v[1])) {
-				if path.Ext(file) != ".d" { // the compiler writes those
-					m.read(t, dir, path.Join(dir, file))
-				}
+		if !isRecipe {
+			if v := assignment.FindStringSubmatch(line); v != nil {
+				m.vars[v[1]] = m.expand(v[2])
+				continue
 			}
-			continue
-		} else if v := ruleHead.FindStringSubmatch(line); v != nil {
+			if v := include.FindStringSubmatch(line); v != nil {
+				for file := range strings.FieldsSeq(m.expand(v[1])) {
+					if path.Ext(file) != ".d" { // the compiler writes those
+						m.read(t, dir, path.Join(dir, file))
+					}
+				}
+				continue
+			}
+			v := ruleHead.FindStringSubmatch(line)
+			if v == nil {
+				continue
+			}
 			targets, recipe = strings.Fields(m.expand(v[1])), v[3]
 			for _, target := range targets {
 				m.needs[target] = append(m.needs[target], strings.Fields(m.expand(v[2]))...)
@@ -57,8 +61,6 @@ func (m *makefile) read(t tree, dir, name string) {
 					m.first = target
 				}
 			}
-		} else {
-			continue
 		}
 		for _, target := range targets {
 			m.recipes[target] = append(m.recipes[target], strings.TrimLeft(recipe, "@-+ \t"))
