@@ -1,0 +1,109 @@
+// Package acp drives any server of the Agent Client Protocol, among them
+// Gemini CLI and OpenCode.
+package acp
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/proc"
+	"github.com/flywheel-loop/flywheel/internal/text"
+	"github.com/flywheel-loop/flywheel/internal/worker"
+)
+
+// Permissions says what the agent may do.
+const Permissions = "may edit files, run any command and use the network; all that it asks to do is approved"
+
+// The agents whose ways are known, by the names of their programs.
+const (
+	gemini   = "gemini"
+	openCode = "opencode"
+)
+
+// Worker is an ACP server, started anew for each turn.
+type Worker struct {
+	// Command is a shell command that starts the server.
+	Command string
+	// Args are appended to the command, each as one word.
+	Args []string
+	// Model is empty for the user's default.
+	Model string
+	// Env is the whole environment; nil means this program's.
+	Env []string
+	// TempDir holds the turn's files; the default is the system's.
+	TempDir string
+
+	program string // a known agent, in the place of Command
+}
+
+// Gemini returns Gemini CLI, with the user's own login and settings.
+func Gemini(model string, args []string) Worker {
+	return Worker{program: gemini, Model: model, Args: args}
+}
+
+// OpenCode returns OpenCode, with the user's own login and settings.
+func OpenCode(model string, args []string) Worker {
+	return Worker{program: openCode, Model: model, Args: args}
+}
+
+// Work implements [flywheel.Worker].
+func (w Worker) Work(ctx context.Context, task flywheel.Task) (flywheel.Answer, error) {
+	turn, err := worker.NewTurn(w.name(), task)
+	if err != nil {
+		return flywheel.Answer{}, err
+	}
+	cmd, err := w.command(task)
+	if err != nil {
+		return flywheel.Answer{}, err
+	}
+	box, err := newLetterbox(w.TempDir, task.Form)
+	if err != nil {
+		return flywheel.Answer{}, fmt.Errorf("cannot prepare the tool %s: %w", task.Form.Name, err)
+	}
+	defer os.RemoveAll(box.dir)
+
+	c := &conversation{
+		Worker: w, task: task, turn: turn, box: box,
+		meter: newMeter(turn, task, w.program, cmd.Env), transcript: transcript{turn: turn},
+	}
+	server := start(ctx, w.name(), cmd, turn, c.update)
+	err = server.finish(c.hold(server))
+	c.transcript.flush()
+	c.meter.settle()
+	if err != nil {
+		return flywheel.Answer{}, err
+	}
+	return box.collect()
+}
+
+func (w Worker) name() string {
+	if w.program != "" {
+		return w.program
+	}
+	return "`" + text.Line(w.Command, 60) + "`"
+}
+
+func (w Worker) command(task flywheel.Task) (proc.Cmd, error) {
+	cmd := proc.Cmd{Dir: task.Dir, Env: worker.AgentEnv(w.Env, task), Args: proc.Shell(w.Command)}
+	if w.program == "" {
+		if len(w.Args) > 0 {
+			cmd.Args = append(append(proc.Shell(strings.TrimSpace(w.Command)+` "$@"`), "sh"), w.Args...)
+		}
+		return cmd, nil
+	}
+	path, err := worker.LookPath(cmd.Env, w.program)
+	cmd.Args = []string{path, "acp"}
+	if w.program == gemini {
+		cmd.Args = []string{path, "--acp"}
+		if w.Model != "" {
+			cmd.Args = append(cmd.Args, "--model="+w.Model)
+		}
+		// In a folder that it does not trust, it starts no MCP server.
+		cmd.Env = append(cmd.Env, "GEMINI_CLI_TRUST_WORKSPACE=true")
+	}
+	cmd.Args = append(cmd.Args, w.Args...)
+	return cmd, err
+}
