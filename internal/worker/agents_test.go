@@ -13,6 +13,7 @@ import (
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/modeltest"
+	"github.com/flywheel-loop/flywheel/llm"
 )
 
 func TestTurn(t *testing.T) {
@@ -265,6 +266,26 @@ func TestCodexWithoutRollouts(t *testing.T) {
 	r.args = []string{"--ephemeral"}
 	r.want("Go", done)
 	r.wantUsageAsSent()
+}
+
+func TestCodexCost(t *testing.T) {
+	t.Parallel()
+	for name, args := range map[string][]string{"from rollouts": nil, "from events": {"--ephemeral"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, "codex", shellThenDone("true"))
+			r.args, r.price = args, &llm.Price{Input: 2, Output: 10, CacheRead: 0.5, CacheWrite: 3}
+			r.want("Go", done)
+			if args == nil {
+				r.want("Again", done)
+			}
+			s := r.model.Sent()
+			want := float64(4*(s.Input-s.CacheRead-s.CacheWrite)+s.CacheRead+6*s.CacheWrite+20*s.Output) / 2e6
+			if math.Abs(r.cost-want) > 1e-9 {
+				t.Errorf("cost = %v, want %v for %+v", r.cost, want, s)
+			}
+		})
+	}
 }
 
 func TestClaudeConversationThatStaysTooLong(t *testing.T) {

@@ -103,6 +103,29 @@ func TestUsageLimitReset(t *testing.T) {
 	})
 }
 
+// A reset that nobody stated would keep the loop from backing off.
+func TestOnlyAStatedTimeIsAReset(t *testing.T) {
+	eachAgent(t, func(t *testing.T, agent string) {
+		r := newRig(t, agent, func(*request) reply { return modeltest.Fail(429, "slow down") })
+		_, err := r.work(t.Context(), "Go")
+		if retry, ok := errors.AsType[*flywheel.RetryError](err); !ok || !retry.At.IsZero() {
+			t.Errorf("error = %#v (%v), want a retry with no time", err, err)
+		}
+	})
+}
+
+// Not parallel: it sets a variable.
+func TestNoKeyIsCutInTwo(t *testing.T) {
+	const key = "sk-QQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQ"
+	t.Setenv("SOME_API_KEY", key)
+	r := standIn(t, "codex", "yes "+key+" | head -n 2000 | tr -d '\\n'; echo\n"+closing["codex"])
+	r.want("Go", done)
+	r.wantInTranscript("${SOME_API_KEY}")
+	if strings.Contains(r.transcript(), "Q") {
+		t.Error("the transcript holds part of the key")
+	}
+}
+
 func TestNoKey(t *testing.T) {
 	eachAgent(t, func(t *testing.T, agent string) {
 		r := newRig(t, agent, shellThenDone("true"))

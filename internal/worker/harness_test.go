@@ -15,6 +15,7 @@ import (
 	"github.com/flywheel-loop/flywheel/internal/worker"
 	"github.com/flywheel-loop/flywheel/internal/worker/claude"
 	"github.com/flywheel-loop/flywheel/internal/worker/codex"
+	"github.com/flywheel-loop/flywheel/llm"
 )
 
 type (
@@ -37,6 +38,7 @@ type rig struct {
 	env   *testtool.Env
 	model *modeltest.Server
 	args  []string
+	price *llm.Price
 	// task is the next turn's, which continues the conversation.
 	task flywheel.Task
 	// heard, if set, is called after each thing that the observer is told.
@@ -89,7 +91,7 @@ func bareRig(t *testing.T, agent string, env *testtool.Env) *rig {
 func (r *rig) work(ctx context.Context, prompt string) (string, error) {
 	var w flywheel.Worker = claude.Worker{Env: r.env.Vars, Args: r.args}
 	if r.agent == "codex" {
-		w = codex.Worker{Env: r.env.Vars, Args: r.args}
+		w = codex.Worker{Env: r.env.Vars, Args: r.args, Price: r.price}
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()

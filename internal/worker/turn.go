@@ -12,6 +12,7 @@ import (
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/proc"
+	"github.com/flywheel-loop/flywheel/internal/secret"
 	"github.com/flywheel-loop/flywheel/internal/text"
 )
 
@@ -42,6 +43,8 @@ type Turn struct {
 	name string
 	task flywheel.Task
 	stop context.CancelFunc
+	// Keys are struck out before text is clipped: half of one could not be found.
+	secrets secret.Redactor
 
 	working  bool // the model has answered in this turn
 	closed   bool // answer and err are the outcome
@@ -66,7 +69,7 @@ func NewTurn(name string, task flywheel.Task) (*Turn, error) {
 	if id != "" && marked != (task.Role == flywheel.RoleReviewer) {
 		return nil, fmt.Errorf("%w: it is not the %s's own", flywheel.ErrSessionLost, task.Role)
 	}
-	return &Turn{Resume: id, name: name, task: task, stderr: text.NewBuffer(maxError)}, nil
+	return &Turn{Resume: id, name: name, task: task, stop: func() {}, secrets: secret.FromEnv(), stderr: text.NewBuffer(maxError)}, nil
 }
 
 // Run runs the CLI to its end. Its input is the prompt and then handIn, which
@@ -152,7 +155,7 @@ func (t *Turn) Alive() { t.task.Observer.Activity(flywheel.Activity{}) }
 // Tell adds to the transcript.
 func (t *Turn) Tell(kind flywheel.ActivityKind, s string) {
 	if strings.TrimSpace(s) != "" {
-		t.task.Observer.Activity(flywheel.Activity{Kind: kind, Text: text.Clip(s, maxActivity)})
+		t.task.Observer.Activity(flywheel.Activity{Kind: kind, Text: text.Clip(t.secrets.String(s), maxActivity)})
 	}
 }
 
@@ -210,7 +213,7 @@ func (t *Turn) Abort(err error) {
 
 // Fault quotes an agent's error. The kind is one of flywheel's errors, or nil.
 func (t *Turn) Fault(kind error, message string) error {
-	message = text.Clip(message, maxError)
+	message = text.Clip(t.secrets.String(message), maxError)
 	if kind == nil {
 		return fmt.Errorf("%s: %s", t.name, message)
 	}

@@ -145,7 +145,7 @@ func (r *reader) retry(e event) {
 	delay := time.Duration(e.DelayMS) * time.Millisecond
 	r.turn.Tell(flywheel.ActivityNotice, fmt.Sprintf("%s; Claude Code tries again in %s", said, delay))
 	var at time.Time
-	if e.ErrorStatus == http.StatusTooManyRequests || delay > worker.Patience {
+	if delay > ownBackoff(e.Attempt) {
 		at = time.Now().Add(delay)
 	}
 	err := r.classify(e.Error, e.ErrorStatus, said, at)
@@ -158,6 +158,12 @@ func (r *reader) retry(e event) {
 	case e.Attempt > 1: // the first retry may renew an expired login
 		r.turn.Retrying(err)
 	}
+}
+
+// ownBackoff is the longest that the CLI waits unless the server states a time.
+// Its own delay is no reset: each turn starts it anew, so it would never grow.
+func ownBackoff(attempt int) time.Duration {
+	return (500 * time.Millisecond << min(max(attempt-1, 0), 6)) * 5 / 4
 }
 
 func (r *reader) result(e event) {

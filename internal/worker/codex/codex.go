@@ -13,6 +13,7 @@ import (
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/worker"
+	"github.com/flywheel-loop/flywheel/llm"
 )
 
 // Permissions says what the agent may do.
@@ -29,6 +30,8 @@ type Worker struct {
 	Args []string
 	// Env is the whole environment; nil means this program's.
 	Env []string
+	// Price, if set, gives the tokens a cost, which Codex itself does not tell.
+	Price *llm.Price
 }
 
 // Work implements [flywheel.Worker].
@@ -63,7 +66,7 @@ func (w Worker) Work(ctx context.Context, task flywheel.Task) (flywheel.Answer, 
 		args = append(args, "resume", turn.Resume)
 	}
 
-	r := &reader{turn: turn, meter: task.Session.Meter, rollouts: newRollouts(home, turn.Resume), env: env}
+	r := &reader{turn: turn, meter: task.Session.Meter, rollouts: newRollouts(home, turn.Resume), env: env, price: w.Price, schema: schema}
 	answer, err := turn.Run(ctx, append(args, "-"), env, handIn, r)
 	if err != nil && ctx.Err() == nil && r.thread == "" && strings.Contains(turn.Stderr(), "thread/resume") {
 		err = turn.Fault(flywheel.ErrSessionLost, strings.TrimSpace(turn.Stderr()))

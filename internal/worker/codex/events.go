@@ -2,10 +2,12 @@ package codex
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/worker"
+	"github.com/flywheel-loop/flywheel/llm"
 )
 
 // An event is a line of `codex exec --json`, of any type.
@@ -33,6 +35,8 @@ type reader struct {
 	turn     *worker.Turn
 	env      []string
 	rollouts *rollouts
+	price    *llm.Price
+	schema   string // the file, which Codex has read once a thread starts
 
 	thread  string
 	meter   flywheel.Usage // the total in the last closing event
@@ -50,6 +54,7 @@ func (r *reader) Event(line []byte) {
 	worker.Decode(line, &e)
 	switch e.Type {
 	case "thread.started":
+		_ = os.Remove(r.schema) // now, so that a crash does not leave it behind
 		if r.turn.Resume != "" && e.ThreadID != r.turn.Resume {
 			r.turn.Abort(r.turn.Fault(flywheel.ErrSessionLost, "no thread has the id "+r.turn.Resume))
 			return
@@ -68,7 +73,7 @@ func (r *reader) Event(line []byte) {
 			r.turn.Retrying(err)
 		}
 	case "turn.completed":
-		r.total(flywheel.Usage{InputTokens: e.Usage.Input, OutputTokens: e.Usage.Output})
+		r.total(tokens{}.plus(e.Usage).at(r.price))
 		r.closed = true
 		r.turn.Close(object(r.last), nil)
 	case "turn.failed":
@@ -86,9 +91,9 @@ func (r *reader) Poll(bool) {
 	if grew {
 		r.turn.Alive()
 	}
-	if spent.Tokens() > 0 {
+	if spent.Input+spent.Output > 0 {
 		r.counted = true
-		r.turn.Spent(spent)
+		r.turn.Spent(spent.at(r.price))
 		if !r.closed {
 			r.turn.Working()
 		}
@@ -102,14 +107,24 @@ func (r *reader) total(now flywheel.Usage) {
 		return
 	}
 	if r.Poll(false); !r.counted {
-		added := flywheel.Usage{InputTokens: now.InputTokens - r.meter.InputTokens, OutputTokens: now.OutputTokens - r.meter.OutputTokens}
-		if added.InputTokens <= 0 || added.OutputTokens < 0 {
-			added = now
-		}
-		r.turn.Spent(added)
+		r.turn.Spent(r.added(now))
 	}
 	r.meter = now
 	r.turn.Session(r.thread, r.meter)
+}
+
+// added returns how far the running total has gone past the meter.
+func (r *reader) added(now flywheel.Usage) flywheel.Usage {
+	more := tokens{Input: now.InputTokens - r.meter.InputTokens, Output: now.OutputTokens - r.meter.OutputTokens}
+	if more.Input <= 0 || more.Output < 0 || r.meter.Tokens() == 0 {
+		return now
+	}
+	added := more.at(r.price)
+	// The meter has no count of cached input, but its cost allows for it.
+	if was := r.meter.CostUSD; was != nil && now.CostUSD != nil && *now.CostUSD > *was {
+		added.CostUSD = new(*now.CostUSD - *was)
+	}
+	return added
 }
 
 func (r *reader) started(it item) {

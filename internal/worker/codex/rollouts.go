@@ -12,12 +12,29 @@ import (
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/text"
 	"github.com/flywheel-loop/flywheel/internal/worker"
+	"github.com/flywheel-loop/flywheel/llm"
 )
 
 // tokens is usage as Codex gives it. Cached input and reasoning are included.
 type tokens struct {
-	Input  int64 `json:"input_tokens"`
-	Output int64 `json:"output_tokens"`
+	Input      int64 `json:"input_tokens"`
+	CacheRead  int64 `json:"cached_input_tokens"`
+	CacheWrite int64 `json:"cache_write_input_tokens"`
+	Output     int64 `json:"output_tokens"`
+}
+
+// plus passes over counts below zero, which would give back what was spent.
+func (t tokens) plus(u tokens) tokens {
+	return tokens{t.Input + max(0, u.Input), t.CacheRead + max(0, u.CacheRead), t.CacheWrite + max(0, u.CacheWrite), t.Output + max(0, u.Output)}
+}
+
+// at returns the tokens as usage, with a cost if there is a price.
+func (t tokens) at(price *llm.Price) flywheel.Usage {
+	u := flywheel.Usage{InputTokens: t.Input, OutputTokens: t.Output}
+	if price != nil && u.Tokens() > 0 {
+		u.CostUSD = new(price.Cost(llm.Usage{Input: t.Input, CacheRead: t.CacheRead, CacheWrite: t.CacheWrite, Output: t.Output}))
+	}
+	return u
 }
 
 // rollouts follows the files in which Codex records a thread and those of its
@@ -29,7 +46,7 @@ type rollouts struct {
 	files map[string]*rollout
 
 	thread string
-	spent  flywheel.Usage // since the last read
+	spent  tokens // since the last read
 }
 
 type rollout struct {
@@ -70,8 +87,8 @@ func (r *rollouts) find(pattern string) {
 
 // read returns what the thread has spent since the last call, and whether its
 // own file has grown.
-func (r *rollouts) read(thread string) (spent flywheel.Usage, grew bool) {
-	r.thread, r.spent = thread, flywheel.Usage{}
+func (r *rollouts) read(thread string) (spent tokens, grew bool) {
+	r.thread, r.spent = thread, tokens{}
 	r.findRecent()
 	for path, file := range r.files {
 		if !file.foreign && file.follow(path) && records(path, thread) {
@@ -115,8 +132,7 @@ func (r *rollouts) record(path string, line []byte) {
 	case p.Root != r.thread && p.Thread != r.thread:
 		r.files[path].foreign = true
 	default:
-		r.spent.InputTokens += p.Usage.Input
-		r.spent.OutputTokens += p.Usage.Output
+		r.spent = r.spent.plus(p.Usage)
 	}
 }
 
