@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 )
 
 // chat is the Chat Completions API, streamed.
@@ -41,6 +42,9 @@ func (chat) parse(r *Request) error {
 			}
 			r.add(part)
 		}
+	}
+	if strings.HasPrefix(r.System, "You are a title generator") {
+		r.side = "A title"
 	}
 	return nil
 }

@@ -77,6 +77,10 @@ func (r *Request) Shell(command string) Reply {
 	switch {
 	case r.Offers("Bash"):
 		return Use("Bash", object{"command": command})
+	case r.Offers("bash"):
+		return Use("bash", object{"command": command, "description": "Run a command"})
+	case r.Offers("run_shell_command"):
+		return Use("run_shell_command", object{"command": command})
 	case r.Offers("exec_command"):
 		return Use("exec_command", object{"cmd": command, "yield_time_ms": 30_000})
 	case r.Offers("exec"):

@@ -29,6 +29,9 @@ type Request struct {
 	// Step is the number of times that the model has answered since Prompt.
 	Step int
 
+	// side is the answer to a request that an agent makes for itself, as for a
+	// title. Such a request is not scripted, recorded or billed.
+	side       string
 	stream     bool
 	namespaces map[string]string // by tool
 }
@@ -80,7 +83,7 @@ func (r *Request) LastResult() string {
 // asides begin the texts that agents send in the user's name.
 var asides = []string{
 	"<system-reminder>", "Stop hook feedback:", "[structured-output-enforce]", "[Request interrupted",
-	"<environment_context>", "<turn_aborted>", "# AGENTS.md instructions",
+	"<environment_context>", "<turn_aborted>", "# AGENTS.md instructions", "<session_context>",
 }
 
 // add appends to the conversation. Parts in a row from one role are one message.

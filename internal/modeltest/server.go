@@ -85,6 +85,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	f, ok := formats[r.URL.Path]
+	if geminiPath.MatchString(r.URL.Path) {
+		f, ok = gemini{}, true
+	}
 	if !ok || r.Method != http.MethodPost {
 		http.NotFound(w, r)
 		return
@@ -97,6 +100,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if err := f.parse(req); err != nil {
 		s.t.Errorf("modeltest: bad request to %s: %v", r.URL.Path, err)
 		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	if req.side != "" {
+		f.answer(w, req, Say(req.side))
 		return
 	}
 	req.findPrompt()

@@ -56,6 +56,7 @@ func (c *conversation) hold(s *server) error {
 	}
 	prompt := strings.TrimRight(c.task.Prompt, "\n") + "\n\n" + fmt.Sprintf(handIn, c.task.Form.Name, serverName)
 	c.prompted.Store(true)
+	defer every(time.Second, c.meter.poll)()
 	reply, err := call[sdk.PromptResponse](s, sdk.AgentMethodSessionPrompt,
 		sdk.PromptRequest{SessionId: id, Prompt: []sdk.ContentBlock{sdk.TextBlock(prompt)}})
 	if err != nil {
@@ -69,6 +70,22 @@ func (c *conversation) hold(s *server) error {
 		return c.turn.Fault(flywheel.ErrSessionLost, "the conversation has outgrown the model's context")
 	}
 	return c.turn.Fault(nil, fmt.Sprintf("the turn was cut short (%s)", reply.StopReason))
+}
+
+// every calls f at intervals, until the function that it returns has returned.
+func every(interval time.Duration, f func()) (stop func()) {
+	done := make(chan struct{})
+	go func() {
+		for ticks := time.Tick(interval); ; {
+			select {
+			case <-ticks:
+				f()
+			case <-done:
+				return
+			}
+		}
+	}()
+	return func() { done <- struct{}{} }
 }
 
 // open makes a session ready for the prompt.

@@ -16,13 +16,13 @@ type tokens struct{ input, output int64 }
 type meter struct {
 	turn    *worker.Turn
 	program string
-	env     []string
+	ledger  ledger // only OpenCode has one
 
-	mu        sync.Mutex
-	session   string
-	resumable bool
-	told      tokens
-	paid      float64 // the session's cost, as far as it was told
+	mu           sync.Mutex
+	session      string
+	resumable    bool
+	before, told tokens  // in earlier turns of the session, and in this one
+	paid         float64 // the session's cost, as far as it was told
 
 	// Gemini CLI gives the size of each model call, input and output together.
 	calls   int64
@@ -30,9 +30,15 @@ type meter struct {
 }
 
 func newMeter(turn *worker.Turn, task flywheel.Task, program string, env []string) *meter {
-	m := &meter{turn: turn, program: program, env: env}
-	if cost := task.Session.Meter.CostUSD; cost != nil && turn.Resume != "" {
-		m.paid = *cost
+	m := &meter{turn: turn, program: program}
+	if program == openCode {
+		m.ledger = findLedger(env)
+	}
+	if past := task.Session.Meter; turn.Resume != "" {
+		m.before = tokens{past.InputTokens, past.OutputTokens}
+		if past.CostUSD != nil {
+			m.paid = *past.CostUSD
+		}
 	}
 	return m
 }
@@ -45,7 +51,7 @@ func (m *meter) start(session string, resumable bool) {
 }
 
 func (m *meter) tellSession() {
-	var total flywheel.Usage
+	total := flywheel.Usage{InputTokens: m.before.input + m.told.input, OutputTokens: m.before.output + m.told.output}
 	if m.paid > 0 {
 		total.CostUSD = new(m.paid)
 	}
@@ -102,13 +108,38 @@ func (m *meter) settle() {
 	if !m.replied {
 		m.raise(tokens{input: m.calls})
 	}
+	if err := m.readLedger(); err != nil {
+		m.turn.Tell(flywheel.ActivityNotice, "only the tokens of the last model call are counted, since OpenCode's database cannot be read: "+err.Error())
+	}
+}
+
+// poll counts what was spent so far, so that limits hold within a turn.
+func (m *meter) poll() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	_ = m.readLedger() // settle tells of a fault that lasts
+}
+
+func (m *meter) readLedger() error {
+	if m.ledger == "" || m.session == "" {
+		return nil
+	}
+	total, cost, err := m.ledger.totals(m.session)
+	if err == nil {
+		m.raise(tokens{total.input - m.before.input, total.output - m.before.output})
+		m.pay(cost)
+	}
+	return err
 }
 
 func (m *meter) raise(to tokens) {
 	more := flywheel.Usage{InputTokens: max(0, to.input-m.told.input), OutputTokens: max(0, to.output-m.told.output)}
 	m.told.input += more.InputTokens
 	m.told.output += more.OutputTokens
-	m.turn.Spent(more)
+	if more != (flywheel.Usage{}) {
+		m.turn.Spent(more)
+		m.tellSession()
+	}
 }
 
 // pay takes the session's cost. Zero is a model without a price.
