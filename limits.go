@@ -99,7 +99,7 @@ func (s State) spent() *goal.Reason {
 	case l.Tokens > 0 && s.usage().Tokens() >= l.Tokens:
 		return because(goal.TokenLimit, "%d tokens are spent and the limit is %d", s.usage().Tokens(), l.Tokens)
 	case l.Cost > 0 && s.usage().cost() >= l.Cost:
-		return because(goal.CostLimit, "$%.2f is spent and the limit is $%g", s.usage().cost(), l.Cost)
+		return because(goal.CostLimit, "$%.2f is spent and the limit is $%.2f", s.usage().cost(), l.Cost)
 	}
 	return nil
 }

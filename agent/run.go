@@ -164,6 +164,9 @@ func (t *Turn) stream(ctx context.Context, req llm.Request, show func(Event)) (*
 		if chunk.Reply != nil {
 			if spent.Input > 0 {
 				t.bytesPerToken = min(maxBytesPerToken, float64(size(req))/float64(spent.Input))
+			} else if !t.warned {
+				t.warned = true
+				t.Progress("the provider reports no usage, so limits on tokens and cost cannot count this")
 			}
 			return chunk.Reply, nil
 		}

@@ -14,6 +14,7 @@ type Turn struct {
 	request  Request
 	messages []llm.Message
 	repeats  repeats
+	warned   bool // of a provider that reports no usage
 	// bytesPerToken is as the last model call showed it, or 0.
 	bytesPerToken float64
 

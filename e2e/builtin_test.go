@@ -73,3 +73,20 @@ func TestTheStepCapEndsARound(t *testing.T) {
 	u.fw(4, builtinAgent.args("run", "Do it", "--max-rounds", "1")...).says("step cap (100)")
 	equal(t, "requests", len(server.Requests()), 100)
 }
+
+func TestAResumeWithAnotherAgentKeepsTheGatesButNotTheAddress(t *testing.T) {
+	script := func(q *modeltest.Request) modeltest.Reply {
+		if roundOf(q) == 0 {
+			return q.Answer(achieved)
+		}
+		return q.Answer(`{"status":"continue","summary":"s","next_steps":["n"]}`)
+	}
+	u, anthropic := builtinAgent.user(t, script)
+	first := modeltest.New(t, script)
+	u.fw(4, "run", "Do it", "--max-rounds", "1", "--model", "compat/m", "--base-url", first.URL+"/v1")
+	u.fw(4, "resume", "--max-rounds", "2", "--model", "anthropic/claude-sonnet-4-5").says("$25")
+	equal(t, "requests at the old address", len(first.Requests()), 1)
+	u.fw(0, "resume", "--max-rounds", "3", "--agent-cmd", "answer complete")
+	u.stands("completed reviewer 3")
+	equal(t, "requests to the new provider", len(anthropic.Requests()), 2)
+}

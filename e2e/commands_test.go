@@ -31,6 +31,8 @@ func TestBadInputStartsNothing(t *testing.T) {
 		{[]string{"x", "--agent", "claude"}, "exclude each other"},
 		{[]string{"x", "--reviewer", "codex"}, "npm install"},
 		{[]string{"x", "--reviewer", "nobody"}, "no agent named"},
+		{[]string{"x", "--check", `echo "a`}, "not a command that sh can read"},
+		{[]string{"- x"}, "put -- before"},
 		{[]string{"x", "--check", ""}, "--check is empty"},
 		{[]string{"x", "--check", "no-such-runner -v"}, "no-such-runner, which is not installed"},
 		{[]string{"x", "--check", "sleep 600", "--check-timeout", "100ms"}, "raise --check-timeout"},

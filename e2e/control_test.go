@@ -136,3 +136,28 @@ func TestDetachPassesOnARefusal(t *testing.T) {
 	u.awaitStop()
 	u.stands("completed 2")
 }
+
+func TestTheLiveRunIsTheDefault(t *testing.T) {
+	u := newUser(t)
+	u.fw(4, "run", "Older", "--max-rounds", "1", "--agent-cmd", "[ $FLYWHEEL_ROUND = 1 ] || { "+hold+"; }")
+	older := u.status().ID
+	u.fw(0, "run", "Newer", "--agent-cmd", "answer complete")
+	run := u.start("resume", older, "--max-rounds", "9")
+	u.awaitNote("held")
+	u.fw(2, "edit", older).says("--run " + older)
+	u.fw(0, "pause", "--now").says(older)
+	run.exits(5)
+}
+
+func TestAKeyInASettingIsNotStoredAndChangesNoCheck(t *testing.T) {
+	u := newUser(t)
+	u.Set("A_API_KEY=placeholder", "B_API_KEY=sk-0123456789")
+	u.write("a", "placeholder sk-0123456789\n")
+	u.fw(4, "run", "Remove the placeholder", "--max-rounds", "1", "--agent-cmd", "answer complete",
+		"--check", "! grep -q placeholder a", "--check", "! grep -q 'sk-0123456789' a")
+	u.sh("! grep -r sk-0123456789 $FLYWHEEL_HOME/flywheel.db*")
+	u.Unset("A_API_KEY")
+	u.fw(4, "resume", "--max-rounds", "2").says("failed: `! grep -q placeholder a`", "failed: `! grep -q '${B_API_KEY}' a`")
+	u.Unset("B_API_KEY")
+	u.fw(2, "resume", "--max-rounds", "3").says("B_API_KEY", "set that variable again")
+}

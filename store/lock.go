@@ -85,8 +85,7 @@ func (r *Run) lock(ctx context.Context) (err error) {
 	if busy, _ := take(r.place.Root, os.O_RDONLY); busy {
 		return r.busy(ctx)
 	}
-	workspace := filepath.Join(r.store.dir, "locks", fmt.Sprintf("%.12x", sha256.Sum256([]byte(r.place.Root))))
-	for _, path := range []string{workspace, r.lockFile()} {
+	for _, path := range []string{r.store.rootLock(r.place.Root), r.lockFile()} {
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return r.store.unwritable(err)
 		}
@@ -96,21 +95,32 @@ func (r *Run) lock(ctx context.Context) (err error) {
 			return r.store.unwritable(err)
 		}
 	}
+	if err := os.WriteFile(r.store.rootLock(r.place.Root), []byte(r.id), 0o600); err != nil {
+		return r.store.unwritable(err)
+	}
 	r.hold.Store(h)
 	return nil
 }
 
 func (r *Run) busy(ctx context.Context) error {
-	others, err := r.store.find(ctx, "WHERE root = ? ORDER BY key DESC", r.place.Root)
-	if err != nil {
-		return err
-	}
-	for _, other := range others {
-		if other.Live() {
-			return &BusyError{Dir: other.place.Dir, Run: other.id}
-		}
+	if other := r.store.liveIn(ctx, r.place.Root); other != nil {
+		return &BusyError{Dir: other.place.Dir, Run: other.id}
 	}
 	return &BusyError{Dir: r.place.Root}
+}
+
+// rootLock is the lock of a work tree. It holds the id of the run that last took it.
+func (s *Store) rootLock(root string) string {
+	return filepath.Join(s.dir, "locks", fmt.Sprintf("%.12x", sha256.Sum256([]byte(root))))
+}
+
+// liveIn returns the run that is live in a work tree, or nil.
+func (s *Store) liveIn(ctx context.Context, root string) *Run {
+	id, _ := os.ReadFile(s.rootLock(root)) // with no lock there is no run
+	if r, err := s.Get(ctx, string(id)); err == nil && r.Live() {
+		return r
+	}
+	return nil
 }
 
 // beat keeps touching the lock file, so that after a crash the time worked is

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/secret"
 )
 
 // A Run is one run's journal. Any process may read it and send it commands; the
@@ -34,16 +35,17 @@ func (r *Run) ID() string { return r.id }
 // Place returns where the run works.
 func (r *Run) Place() Place { return r.place }
 
-// Settings decodes the settings that were stored with the run into v.
+// Settings decodes the settings that were stored with the run into v. It fails
+// if they held a key whose variable is not set now.
 func (r *Run) Settings(v any) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return json.Unmarshal(r.settings, v)
+	return secret.Unseal(r.settings, v)
 }
 
 // SetSettings replaces the stored settings.
 func (r *Run) SetSettings(ctx context.Context, v any) error {
-	data, err := r.store.secrets.Marshal(v)
+	data, err := r.store.secrets.Seal(v)
 	if err != nil {
 		return err
 	}
@@ -151,8 +153,8 @@ func (r *Run) insert(ctx context.Context, tx *sql.Tx, before, after flywheel.Sta
 	switch objective := after.Goal.Objective; {
 	case r.key == 0:
 		err = tx.QueryRowContext(ctx,
-			"INSERT INTO runs (id, dir, root, created, settings, objective) VALUES (?, ?, ?, ?, ?, ?) RETURNING key",
-			r.id, r.place.Dir, r.place.Root, r.created.UnixNano(), string(r.settings), secrets.String(objective)).Scan(&r.key)
+			"INSERT INTO runs (id, dir, root, origin, created, settings, objective) VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING key",
+			r.id, r.place.Dir, r.place.Root, r.place.Origin, r.created.UnixNano(), string(r.settings), secrets.String(objective)).Scan(&r.key)
 	case objective != before.Goal.Objective:
 		_, err = tx.ExecContext(ctx, "UPDATE runs SET objective = ? WHERE key = ?", secrets.String(objective), r.key)
 	}

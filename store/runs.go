@@ -26,6 +26,8 @@ type Place struct {
 	Dir string
 	// Root is the top of its work tree. Only one run is live in each.
 	Root string
+	// Origin is where the run was started, if that is not Dir but another checkout.
+	Origin string
 }
 
 // Status is a run as a list shows it.
@@ -61,7 +63,7 @@ func (s *Store) Create(ctx context.Context, spec flywheel.Spec, place Place, set
 	}
 	r := &Run{store: s, id: spec.ID, place: place, created: time.Now().UTC()}
 	var err error
-	if r.settings, err = s.secrets.Marshal(settings); err != nil {
+	if r.settings, err = s.secrets.Seal(settings); err != nil {
 		return nil, err
 	}
 	if err := r.lock(ctx); err != nil {
@@ -75,7 +77,7 @@ func (s *Store) Create(ctx context.Context, spec flywheel.Spec, place Place, set
 	return r, nil
 }
 
-const selectRun = "SELECT key, id, dir, root, created, settings FROM runs "
+const selectRun = "SELECT key, id, dir, root, origin, created, settings FROM runs "
 
 func (s *Store) find(ctx context.Context, where string, args ...any) (runs []*Run, err error) {
 	rows, err := s.db.QueryContext(ctx, selectRun+where, args...)
@@ -86,7 +88,7 @@ func (s *Store) find(ctx context.Context, where string, args ...any) (runs []*Ru
 	for rows.Next() {
 		r := &Run{store: s}
 		var created int64
-		if err := rows.Scan(&r.key, &r.id, &r.place.Dir, &r.place.Root, &created, &r.settings); err != nil {
+		if err := rows.Scan(&r.key, &r.id, &r.place.Dir, &r.place.Root, &r.place.Origin, &created, &r.settings); err != nil {
 			return nil, err
 		}
 		r.created = time.Unix(0, created).UTC()
@@ -109,26 +111,34 @@ func (s *Store) Get(ctx context.Context, prefix string) (*Run, error) {
 	return runs[0], nil
 }
 
-// Latest returns the newest run that was started in dir, or failing that, in
-// the nearest folder above it.
+// Latest returns the run that is live in dir, or else the newest that was started
+// there. Failing that it looks in the folders above, up to the work tree's top.
 func (s *Store) Latest(ctx context.Context, dir string) (*Run, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
 	for at := mirror.Resolve(dir); ; at = filepath.Dir(at) {
-		for _, column := range []string{"dir", "root"} {
-			runs, err := s.find(ctx, "WHERE "+column+" = ? ORDER BY key DESC LIMIT 1", at)
+		for _, where := range []string{"dir = ?1 OR origin = ?1", "root = ?1"} {
+			runs, err := s.find(ctx, "WHERE "+where+" ORDER BY key DESC LIMIT 1", at)
 			if err != nil {
 				return nil, err
 			}
-			if len(runs) > 0 {
-				return runs[0], nil
+			if len(runs) == 0 {
+				continue
 			}
+			if !runs[0].Live() {
+				for _, root := range []string{runs[0].place.Root, at} {
+					if live := s.liveIn(ctx, root); live != nil {
+						return live, nil
+					}
+				}
+			}
+			return runs[0], nil
 		}
 		// A repository does not belong to a run in some folder above it.
 		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil || at == filepath.Dir(at) {
-			return nil, fmt.Errorf("%w in %s", ErrNotFound, dir)
+			return nil, fmt.Errorf("%w: none was started in %s", ErrNotFound, dir)
 		}
 	}
 }

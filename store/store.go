@@ -29,12 +29,14 @@ CREATE TABLE runs (
 	id        TEXT NOT NULL UNIQUE,
 	dir       TEXT NOT NULL,
 	root      TEXT NOT NULL,
+	origin    TEXT NOT NULL,
 	created   INTEGER NOT NULL,
 	settings  TEXT NOT NULL,
 	objective TEXT NOT NULL
 ) STRICT;
 CREATE INDEX runs_by_dir ON runs (dir);
 CREATE INDEX runs_by_root ON runs (root);
+CREATE INDEX runs_by_origin ON runs (origin);
 
 -- A cache of each run's fold, apart from the wide row above, for listing.
 CREATE TABLE summaries (

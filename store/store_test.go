@@ -28,7 +28,7 @@ func openIn(t *testing.T, dir string) *Store {
 
 func create(t *testing.T, s *Store, id string) *Run {
 	dir := t.TempDir()
-	r := must(s.Create(t.Context(), flywheel.Spec{ID: id, Objective: "Mend it"}, Place{dir, dir}, nil))
+	r := must(s.Create(t.Context(), flywheel.Spec{ID: id, Objective: "Mend it"}, Place{Dir: dir, Root: dir}, nil))
 	t.Cleanup(r.Release)
 	return r
 }
@@ -129,7 +129,7 @@ func TestKeysAreNotStored(t *testing.T) {
 	t.Setenv("ACME_API_KEY", key)
 	t.Setenv("LOCAL_API_KEY", "00000000") // also part of every limit in nanoseconds
 	s, dir := openIn(t, t.TempDir()), t.TempDir()
-	r := must(s.Create(t.Context(), flywheel.Spec{Objective: "Use " + key}, Place{dir, dir}, key))
+	r := must(s.Create(t.Context(), flywheel.Spec{Objective: "Use " + key}, Place{Dir: dir, Root: dir}, key))
 	defer r.Release()
 	if err := note(t, r, key); err != nil {
 		t.Fatal(err)

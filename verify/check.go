@@ -64,7 +64,7 @@ func (c Check) measure(ctx context.Context, in flywheel.Inspection) (flywheel.Re
 	case r.tests != nil:
 		result.Summary += fmt.Sprintf(": %s, though %s", r.fault, passRate(r.tests))
 	case r.fault != nil:
-		result.Summary += ": " + r.fault.Error()
+		result.Summary += ": " + r.fault.Error() + firstFailure(r.output)
 	}
 
 	best := find(in.Best, result)

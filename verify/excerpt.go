@@ -26,6 +26,19 @@ var (
 
 func isFailure(line string) bool { return failure.MatchString(line) && !success.MatchString(line) }
 
+// firstFailure is the one line of output most worth showing, in brackets.
+func firstFailure(output string) string {
+	lines := strings.Split(strings.TrimSpace(output), "\n")
+	i := slices.IndexFunc(lines[:min(len(lines), 2000)], isFailure)
+	if i < 0 {
+		i = len(lines) - 1
+	}
+	if line := text.Line(lines[i], 100); line != "" {
+		return " (" + line + ")"
+	}
+	return ""
+}
+
 // telling returns the part of a failing command's output that says what is
 // wrong: the first failures with the lines round them, and the end.
 func telling(output string) string {

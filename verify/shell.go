@@ -114,11 +114,16 @@ func quote(command string) string { return "`" + text.Line(command, 200) + "`" }
 // notFound matches what dash, bash, env and Python say of a missing program.
 var notFound = regexp.MustCompile(`(?m)^(?:\S*sh: (?:line )?(?:\d+: )?|\S*env: ['‘]?)([^\s:'’]+)['’]?: (?:(?:command )?not found|No such file or directory)$|^\S*python[\d.]*: No module named (pytest)$`)
 
+var syntaxError = regexp.MustCompile(`(?i)(syntax error|unexpected EOF).*`)
+
 // usable says why a run at the baseline shows that the command can never judge
 // anything. A relative path that is missing may be the very thing to build.
 func (r run) usable() error {
 	if errors.Is(r.fault, errTimeout) {
 		return unusable(fmt.Sprintf("%s %s before any work was done; raise --check-timeout, or give a command that ends by itself", r.name(), r.fault))
+	}
+	if fault := syntaxError.FindString(r.output); fault != "" && proc.Run(context.Background(), proc.Cmd{Args: []string{"/bin/sh", "-n", "-c", r.command}}) != nil {
+		return unusable(fmt.Sprintf("%s is not a command that sh can read (%s); correct it", r.name(), fault))
 	}
 	if program := r.missing(); program != "" {
 		return unusable(fmt.Sprintf("%s needs %s, which is not installed; install it, or correct the command", r.name(), program))

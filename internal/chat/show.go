@@ -199,7 +199,7 @@ func describe(what string, s flywheel.State, whole bool) string {
 
 // carryOn is [view.CarryOn] for someone who is in the goal's conversation.
 func carryOn(s flywheel.State, why goal.Code) string {
-	command := view.CarryOn(s, why)
+	command := view.CarryOn(s)
 	if s.Mode == flywheel.ModeRalph {
 		return command
 	}

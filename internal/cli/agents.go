@@ -12,6 +12,7 @@ import (
 	"github.com/flywheel-loop/flywheel/internal/worker/claude"
 	"github.com/flywheel-loop/flywheel/internal/worker/codex"
 	"github.com/flywheel-loop/flywheel/internal/worker/command"
+	"github.com/flywheel-loop/flywheel/llm"
 	"github.com/flywheel-loop/flywheel/llm/provider"
 )
 
@@ -32,17 +33,18 @@ func (c agentChoice) chosen() bool { return c.Name != "" || c.Command != "" }
 // An agentCLI is another maker's agent that can be chosen by name.
 type agentCLI struct {
 	name, install, permissions string
-	// tellsCost says that the agent reports what it spends in dollars.
-	tellsCost bool
-	worker    func(agentChoice) flywheel.Worker
+	// open also reports whether the worker will tell its cost.
+	open func(c agentChoice, p *llm.Price) (w flywheel.Worker, tellsCost bool)
 }
 
 // agentCLIs is in order of preference.
 var agentCLIs = []agentCLI{
-	{"claude", "npm install -g @anthropic-ai/claude-code", claude.Permissions, true,
-		func(c agentChoice) flywheel.Worker { return claude.Worker{Model: c.Model, Args: c.Args} }},
-	{"codex", "npm install -g @openai/codex", codex.Permissions, false,
-		func(c agentChoice) flywheel.Worker { return codex.Worker{Model: c.Model, Args: c.Args} }},
+	{"claude", "npm install -g @anthropic-ai/claude-code", claude.Permissions, func(c agentChoice, _ *llm.Price) (flywheel.Worker, bool) {
+		return claude.Worker{Model: c.Model, Args: c.Args}, true
+	}},
+	{"codex", "npm install -g @openai/codex", codex.Permissions, func(c agentChoice, p *llm.Price) (flywheel.Worker, bool) {
+		return codex.Worker{Model: c.Model, Args: c.Args, Price: p}, p != nil
+	}},
 }
 
 func agentNames() string {
@@ -70,8 +72,8 @@ func (s *settings) open(c agentChoice, folder string) (runner, error) {
 	switch {
 	case c.Name == builtin:
 		return s.openBuiltin(c, folder)
-	case c.BaseURL != "" || c.Price != "" || c.ContextWindow != 0:
-		return runner{}, usagef("--base-url, --price and --context-window are for the built-in agent; add --agent builtin, or leave them out")
+	case c.BaseURL != "" || c.ContextWindow != 0 || c.Price != "" && c.Name != "codex":
+		return runner{}, usagef("--base-url, --context-window and --price are for the built-in agent; add --agent builtin, or leave them out")
 	case c.Command != "":
 		return runner{
 			Worker:      command.Worker{Command: c.Command, Args: c.Args, TempDir: filepath.Join(folder, "scratch")},
@@ -90,7 +92,9 @@ func (s *settings) open(c agentChoice, folder string) (runner, error) {
 	if c.Model != "" {
 		name += " (" + c.Model + ")"
 	}
-	return runner{k.worker(c), name + ": " + k.permissions, true, k.tellsCost}, nil
+	p, err := c.price()
+	w, tellsCost := k.open(c, p)
+	return runner{w, name + ": " + k.permissions, true, tellsCost}, err
 }
 
 // chooseWorker picks a worker if none was named.
@@ -125,15 +129,41 @@ func (s *settings) reviewer() (agentChoice, bool) {
 	}
 	switch {
 	case r.Name == "":
-	case r.Name == w.Name && (r.Model == "" || r.Model == w.Model):
+	case r.Name == w.Name && (r.Model == "" || r.Model == w.Model) && r.BaseURL == "":
 		r = w
-	case r.Name == w.Name:
+	case r.Name == w.Name && r.BaseURL == "":
 		// One provider's address is not another's.
-		if r.Args = w.Args; strings.Split(r.Model, "/")[0] == strings.Split(w.Model, "/")[0] {
+		if r.Args = w.Args; providerOf(r.Model) == providerOf(w.Model) {
 			r.BaseURL = w.BaseURL
 		}
 	case r.Name == builtin:
 		r.Model = cmp.Or(r.Model, provider.Default())
 	}
 	return r, r.chosen() && !s.NoReview
+}
+
+func providerOf(model string) string { return strings.Split(model, "/")[0] }
+
+// forgetReplaced drops the stored settings that belong to an agent or a model
+// that a flag replaces. Model is that flag's value.
+func (s *settings) forgetReplaced(model string) {
+	if s.given("agent") || s.given("agent-cmd") {
+		if reviewer, ok := s.reviewer(); ok && s.given("agent-cmd") {
+			s.Reviewer = reviewer // a command has none of its own, and a resume drops no gate
+		}
+		s.Worker = agentChoice{}
+	}
+	if s.given("model") && model != s.Worker.Model {
+		s.Worker.Price, s.Worker.ContextWindow = "", 0
+		if providerOf(model) != providerOf(s.Worker.Model) {
+			s.Worker.BaseURL = "" // or one provider's key would go to another's address
+		}
+	}
+	if s.given("reviewer") || s.given("reviewer-cmd") || s.given("no-review") {
+		s.Reviewer, s.NoReview = agentChoice{}, false
+	}
+	if s.given("reviewer-model") {
+		s.Reviewer = agentChoice{Name: s.Reviewer.Name}
+	}
+	s.DefaultCost = s.DefaultCost && !s.given("max-cost")
 }

@@ -2,11 +2,9 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/flywheel-loop/flywheel"
@@ -39,14 +37,13 @@ func (s *settings) openModel(c agentChoice) (model llm.Model, priced bool, err e
 		return nil, false, usagef("--agent-arg is for another program, and the built-in agent is none; leave it out")
 	}
 	o := llm.Options{BaseURL: c.BaseURL, ContextWindow: c.ContextWindow}
-	if o.Price, err = parsePrice(c.Price); err == nil {
-		model, err = provider.Open(c.Model, o)
+	if o.Price, err = c.price(); err != nil {
+		return nil, false, err
 	}
-	if err != nil {
+	if model, err = provider.Open(c.Model, o); err != nil {
 		return nil, false, usageError{err}
 	}
-	_, listed := price.Lookup(c.Model)
-	return model, listed || o.Price != nil, nil
+	return model, o.Price != nil, nil
 }
 
 func (s *settings) openBuiltin(c agentChoice, folder string) (runner, error) {
@@ -60,7 +57,11 @@ func (s *settings) openBuiltin(c agentChoice, folder string) (runner, error) {
 			return s.codingTools(task.Dir, worker.Env([]string{}, task))
 		},
 	}
-	return runner{w, fmt.Sprintf("builtin (%s): %s", model.Info().Name, s.permissions()), true, priced}, nil
+	name := model.Info().Name
+	if c.BaseURL != "" {
+		name += " at " + c.BaseURL
+	}
+	return runner{w, fmt.Sprintf("builtin (%s): %s", name, s.permissions()), true, priced}, nil
 }
 
 func (s *settings) codingTools(dir string, env []string) (agent.Extension, error) {
@@ -98,8 +99,13 @@ func (s *settings) settleBuiltin() (err error) {
 	return nil
 }
 
-func parsePrice(s string) (*llm.Price, error) {
+// price returns the model's price, given or listed, or nil if it is not known.
+func (c agentChoice) price() (*llm.Price, error) {
+	s := c.Price
 	if s == "" {
+		if listed, ok := price.Lookup(c.Model); ok {
+			return &listed.Price, nil
+		}
 		return nil, nil
 	}
 	var rates []float64
@@ -117,5 +123,5 @@ func parsePrice(s string) (*llm.Price, error) {
 	case 4:
 		return &llm.Price{Input: rates[0], Output: rates[1], CacheRead: rates[2], CacheWrite: rates[3]}, nil
 	}
-	return nil, errors.New("--price is dollars a million tokens as IN,OUT or IN,OUT,CACHE_READ,CACHE_WRITE, such as 3,15; not " + strconv.Quote(s))
+	return nil, usagef("--price is dollars a million tokens as IN,OUT or IN,OUT,CACHE_READ,CACHE_WRITE, such as 3,15; not %q", s)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -83,7 +82,7 @@ func findChat(chats, prefix string) (string, error) {
 func readChat(folder string, r *chatRecord) error {
 	data, err := os.ReadFile(filepath.Join(folder, chatFile))
 	if err == nil {
-		err = json.Unmarshal(data, r)
+		err = secret.Unseal(data, r)
 	}
 	if err != nil {
 		return fmt.Errorf("read the chat in %s: %w", folder, err)
@@ -113,15 +112,11 @@ func (k *chatKeeper) close() {
 
 func (k *chatKeeper) load(ctx context.Context) error {
 	s, r := k.settings, &k.record
+	model := s.Worker.Model
 	err := s.underlay(func() error {
 		err := readChat(k.folder(), r)
 		s.MaxRounds, s.Limits = r.MaxRounds, r.Limits
-		if s.given("model") {
-			s.Worker.Price, s.Worker.ContextWindow = "", 0
-		}
-		if s.given("reviewer") || s.given("reviewer-cmd") || s.given("no-review") {
-			s.Reviewer, s.NoReview = agentChoice{}, false
-		}
+		s.forgetReplaced(model)
 		return err
 	})
 	if err != nil {
@@ -164,7 +159,7 @@ func (k *chatKeeper) begin(dir string) error {
 }
 
 func (k *chatKeeper) save() error {
-	data, err := secret.FromEnv().Marshal(k.record)
+	data, err := secret.FromEnv().Seal(k.record)
 	if err != nil {
 		return err
 	}

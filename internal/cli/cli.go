@@ -5,9 +5,11 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -38,6 +40,9 @@ func Main(args []string) int {
 	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !parsed {
+		if strings.HasPrefix(err.Error(), "unknown shorthand flag: ' '") {
+			err = errors.New("put -- before a text that starts with a dash")
+		}
 		err = usagef("%w\nSee '%s --help'.", err, cmd.CommandPath())
 	}
 	if a.store != nil {

@@ -22,6 +22,10 @@ func (a *app) pauseCommand() *cobra.Command {
 		if err := a.refuseInside(ctx); err != nil {
 			return err
 		}
+		before, err := run.State(ctx)
+		if err != nil {
+			return err
+		}
 		state, err := flywheel.Control(ctx, run, flywheel.Command{Change: goal.Change{Action: goal.Pause}, Now: now})
 		if err != nil && (!errors.Is(err, goal.ErrRefused) || state.Goal.State != goal.Paused) {
 			return err
@@ -31,7 +35,7 @@ func (a *app) pauseCommand() *cobra.Command {
 				return err
 			}
 		}
-		if run.Live() {
+		if run.Live() && before.Goal.State != goal.Armed {
 			a.say("Run %s starts no new round. The one under way may finish; 'flywheel pause --now' ends it.", run.ID())
 		} else {
 			a.say("Run %s is paused. Carry on with: flywheel resume %[1]s", run.ID())
@@ -111,7 +115,7 @@ func (a *app) arm(ctx context.Context, run *store.Run, r *rig, revision int) (fl
 		run.Release()
 	}
 	if limit, ok := errors.AsType[*flywheel.LimitError](err); ok {
-		err = usagef("%s. Raise it: %s", limit.Message, view.CarryOn(state, limit.Code))
+		err = usagef("%s. Raise it: %s", limit.Message, view.CarryOn(state))
 	}
 	return state, err
 }
@@ -123,24 +127,17 @@ func (a *app) reassemble(ctx context.Context, run *store.Run, s *settings) (*rig
 	if err != nil {
 		return nil, err
 	}
+	model := s.Worker.Model
 	err = s.underlay(func() error {
 		err := run.Settings(s)
 		s.Mode, s.MaxRounds, s.Limits = string(state.Mode), state.Goal.MaxRounds, state.Limits
-		// A model and arguments are for the agent that they were given with.
-		if s.given("agent") || s.given("agent-cmd") {
-			s.Worker = agentChoice{}
-		}
-		if s.given("model") {
-			s.Worker.Price, s.Worker.ContextWindow = "", 0
-		}
-		if s.given("reviewer") || s.given("reviewer-cmd") {
-			s.Reviewer, s.NoReview = agentChoice{}, false
-		}
+		s.forgetReplaced(model)
 		return err
 	})
-	if err == nil {
-		err = s.validate()
+	if err != nil {
+		return nil, usagef("run %s: %w", run.ID(), err)
 	}
+	err = s.validate()
 	if err == nil {
 		err = s.chooseWorker()
 	}

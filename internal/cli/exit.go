@@ -78,7 +78,7 @@ type signalled syscall.Signal
 
 func (s signalled) Error() string {
 	return "interrupted by " + map[syscall.Signal]string{
-		syscall.SIGINT: "Ctrl-C", syscall.SIGTERM: "SIGTERM", syscall.SIGHUP: "a hang-up",
+		syscall.SIGINT: "Ctrl-C", syscall.SIGTERM: "SIGTERM", syscall.SIGHUP: "a hang-up", syscall.SIGQUIT: "SIGQUIT",
 	}[syscall.Signal(s)]
 }
 
@@ -94,7 +94,7 @@ func signalCode(ctx context.Context) int {
 func withSignals(parent context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/flywheel-loop/flywheel"
@@ -27,6 +26,7 @@ func (a *app) settle(ctx context.Context, s *settings, ws *workspace.Git) error 
 	if err := s.chooseWorker(); err != nil {
 		return err
 	}
+	s.DefaultCost = !s.given("max-cost")
 	if s.Worker.Command != "" && !s.given("idle-timeout") {
 		s.Limits.IdleTimeout = 0 // a command may rightly say nothing until it is done
 	}
@@ -61,6 +61,11 @@ func assemble(s *settings, ws *workspace.Git, folder string) (r *rig, err error)
 		}
 		r.loop.Reviewer = verify.Reviewer{Worker: r.reviewer, Workspace: ws}
 	}
+	if s.DefaultCost {
+		if s.Limits.Cost = 0; s.Worker.Name == builtin && r.knowsCost() {
+			s.Limits.Cost = builtinMaxCost
+		}
+	}
 	return r, r.validate()
 }
 
@@ -76,7 +81,7 @@ func (r *rig) validate() error {
 	case r.Limits.Tokens > 0 && !r.worker.tellsTokens:
 		return usagef("--max-tokens cannot be kept: a command does not report its tokens; bound it with --max-rounds or --max-time")
 	case r.Limits.Cost > 0 && !r.knowsCost():
-		return usagef("--max-cost cannot be kept: there is no way to know this agent's cost; bound it with --max-tokens, --max-rounds or --max-time")
+		return usagef("--max-cost cannot be kept: there is no way to know this agent's cost; give a --price, or set --max-cost 0 and bound it with --max-tokens, --max-rounds or --max-time")
 	}
 	return nil
 }
@@ -105,7 +110,7 @@ func (r *rig) describe() view.Table {
 		limits = append(limits, view.Tokens(l.Tokens)+" tokens")
 	}
 	if l.Cost > 0 {
-		limits = append(limits, fmt.Sprintf("$%g", l.Cost))
+		limits = append(limits, view.Cost(flywheel.Usage{CostUSD: &l.Cost}))
 	}
 	t.Add("limits", strings.Join(limits, ", "))
 	return t

@@ -80,6 +80,9 @@ func (a *app) readObjective(ctx context.Context, args []string, file string) (st
 	case len(args) == 0:
 		return "", usagef(`say what is to be done, as in: flywheel run "Make the tests pass"`)
 	}
+	if info, err := os.Stat(a.locate(args[0])); err == nil && info.Mode().IsRegular() {
+		a.say("The objective is the name %s, not that file's text; -f reads a file.", args[0])
+	}
 	return args[0], nil
 }
 
@@ -108,6 +111,9 @@ func (a *app) readText(ctx context.Context, file string, limit int) (string, err
 		if err != nil {
 			return "", usageError{err}
 		}
+	}
+	if file == "-" {
+		file = "standard input"
 	}
 	if len(data) > limit {
 		return "", usagef("%s is over the limit of %d MiB; a long text can stay in the workspace, and be named in a short one", file, limit>>20)
@@ -153,9 +159,6 @@ func (a *app) prepare(ctx context.Context, s *settings, objective string) (*rig,
 	r, err := assemble(s, ws, st.Folder(spec.ID))
 	if err != nil {
 		return nil, spec, err
-	}
-	if s.Worker.Name == builtin && r.knowsCost() && !s.given("max-cost") {
-		s.Limits.Cost = builtinMaxCost
 	}
 	spec.Mode, spec.MaxRounds, spec.Limits = flywheel.Mode(s.Mode), s.MaxRounds, s.Limits
 	return r, spec, nil

@@ -34,6 +34,9 @@ type settings struct {
 	Sandbox    string   `json:"sandbox"`
 	AllowWrite []string `json:"allow_write,omitempty"`
 
+	// DefaultCost says that the cost limit follows the agent, as none was given.
+	DefaultCost bool `json:"default_cost,omitempty"`
+
 	// These live in the run's journal.
 	Mode      string          `json:"-"`
 	MaxRounds int             `json:"-"`
@@ -63,7 +66,7 @@ func (s *settings) resumeFlags(f *pflag.FlagSet) {
 	f.IntVar(&s.MaxRounds, "max-rounds", flywheel.DefaultMaxRounds, "stop after this many rounds")
 	durationVar(f, &l.Time, "max-time", d.Time, "stop after this much working time")
 	f.Int64Var(&l.Tokens, "max-tokens", d.Tokens, "stop after this many tokens, the reviewer's included")
-	f.Var((*dollars)(&l.Cost), "max-cost", "stop after this many US dollars, the reviewer's included")
+	f.Var((*dollars)(&l.Cost), "max-cost", "stop after this many US dollars, the reviewer's included (default 25 for the built-in agent)")
 	durationVar(f, &l.Wait, "max-wait", d.Wait, "stop rather than wait longer than this in all")
 	f.IntVar(&l.Reviews, "max-reviews", d.Reviews, "stop after this many refusals by the reviewer")
 	f.IntVar(&l.Stalled, "max-stalled", d.Stalled, "stop after this many rounds in a row with no progress; 0 is off")

@@ -19,6 +19,9 @@ func (a *app) steerCommand() *cobra.Command {
 		if err := a.refuseInside(ctx); err != nil {
 			return err
 		}
+		if err := a.refuseID(ctx, args[0]); err != nil {
+			return err
+		}
 		state, err := flywheel.Steer(ctx, run, args[0])
 		if err == nil {
 			a.say("Run %s gets the note from round %d on.", run.ID(), state.Goal.Rounds+1)
@@ -56,10 +59,21 @@ func (a *app) editCommand() *cobra.Command {
 		if err := a.refuseInside(ctx); err != nil {
 			return err
 		}
+		if err := a.refuseID(ctx, c.Objective); err != nil {
+			return err
+		}
 		state, err := flywheel.Control(ctx, run, flywheel.Command{Change: c})
 		if err == nil {
 			a.say("Run %s is at revision %d, and still %s.", run.ID(), state.Goal.Revision, state.Goal.State)
 		}
 		return err
 	})
+}
+
+// refuseID catches a run's id in the place where other commands take one.
+func (a *app) refuseID(ctx context.Context, text string) error {
+	if _, err := a.store.Get(ctx, text); err == nil && len(text) >= 4 {
+		return usagef("%s is a run's id; name the run with --run %[1]s, and give the text as the argument", text)
+	}
+	return nil
 }

@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -13,10 +15,13 @@ import (
 // minLength keeps stand-ins such as "none" from being struck out of all text.
 const minLength = 8
 
+// standIn matches a word or a number, such as people set for a server that needs
+// no key. Striking it out would change ordinary text, and break JSON.
+var standIn = regexp.MustCompile(`^(\d+|[\pL ]{1,19})$`)
+
 var suffixes = []string{"_API_KEY", "_AUTH_TOKEN", "_OAUTH_TOKEN", "_SECRET_ACCESS_KEY", "_SESSION_TOKEN", "_TOKEN_BEDROCK"}
 
-// A Redactor replaces each key with a reference to its variable, ${NAME}. A
-// shell command that held a key therefore still works when it is read back.
+// A Redactor replaces each key with a reference to its variable, ${NAME}.
 type Redactor []replacement
 
 type replacement struct{ value, name []byte }
@@ -30,8 +35,8 @@ func FromEnv() Redactor {
 		if len(value) < minLength || !slices.ContainsFunc(suffixes, func(s string) bool { return strings.HasSuffix(name, s) }) {
 			continue
 		}
-		if strings.Trim(value, "0123456789") == "" {
-			continue // a stand-in too, and striking it out would break the numbers in JSON
+		if standIn.MatchString(value) {
+			continue
 		}
 		reference := []byte("${" + name + "}")
 		r = append(r, replacement{[]byte(value), reference})
@@ -69,4 +74,30 @@ func (r Redactor) Marshal(v any) ([]byte, error) {
 func encode(s string) []byte {
 	data, _ := Redactor(nil).Marshal(s) // a string always encodes
 	return data
+}
+
+var sealed = regexp.MustCompile(`\$\{flywheel:(\w+)\}`)
+
+// Seal is like Marshal, for settings that must mean the same when [Unseal] reads
+// them back.
+func (r Redactor) Seal(v any) ([]byte, error) {
+	marked := slices.Clone(r)
+	for i, x := range marked {
+		marked[i].name = append([]byte("${flywheel:"), x.name[len("${"):]...)
+	}
+	return marked.Marshal(v)
+}
+
+// Unseal decodes sealed JSON, with the keys that the environment holds now.
+func Unseal(data []byte, v any) (missing error) {
+	data = sealed.ReplaceAllFunc(data, func(mark []byte) []byte {
+		name := string(sealed.FindSubmatch(mark)[1])
+		quoted := encode(strings.TrimSpace(os.Getenv(name)))
+		if len(quoted) == len(`""`) {
+			missing = fmt.Errorf("the settings held the value of %s, which is never stored; set that variable again", name)
+			return mark
+		}
+		return quoted[1 : len(quoted)-1]
+	})
+	return cmp.Or(json.Unmarshal(data, v), missing)
 }

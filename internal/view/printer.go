@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -153,11 +154,13 @@ func (p *Printer) activity(role flywheel.Role, a flywheel.Activity) []string {
 	return lines
 }
 
+var outcomeWords = map[flywheel.Outcome]string{flywheel.OutcomeSilent: "ended", flywheel.OutcomeLockedOut: "could not work"}
+
 func (p *Printer) worked(e flywheel.Event) []string {
 	files := " (" + Count(e.FileCount, "file") + " changed): "
 	r := e.Report
 	if r == nil {
-		return p.block("  "+string(e.Outcome)+files, e.Message)
+		return p.block("  "+cmp.Or(outcomeWords[e.Outcome], string(e.Outcome))+files, e.Message)
 	}
 	verb := "reports " + string(r.Status)
 	if r.Status == flywheel.Complete {

@@ -37,7 +37,7 @@ func Status(s flywheel.State, workspace string) string {
 	case g.State == goal.Completed:
 		t.Add("see it", "flywheel diff "+g.ID)
 	case g.Reason != nil && !g.Cleared:
-		t.Add("carry on", CarryOn(s, g.Reason.Code))
+		t.Add("carry on", CarryOn(s))
 	}
 	return fmt.Sprintf("Run %s is %s\n%s", g.ID, Headline(s.Summary()), t)
 }
@@ -72,10 +72,10 @@ func Spent(s flywheel.State) string {
 
 // CarryOn returns the command that resumes a run, raising each limit that is in
 // the way to twice what is used.
-func CarryOn(s flywheel.State, why goal.Code) string {
+func CarryOn(s flywheel.State) string {
 	command, l, u := "flywheel resume "+s.Goal.ID, s.Limits, s.Usage()
-	raise := func(code goal.Code, reached bool, flag string, value any) {
-		if reached || why == code {
+	raise := func(reached bool, flag string, value any) {
+		if reached {
 			command += fmt.Sprintf(" --%s %v", flag, value)
 		}
 	}
@@ -86,12 +86,12 @@ func CarryOn(s flywheel.State, why goal.Code) string {
 	if u.CostUSD != nil {
 		cost = *u.CostUSD
 	}
-	raise(goal.RoundLimit, s.Goal.Rounds >= s.Goal.MaxRounds, "max-rounds", 2*s.Goal.MaxRounds)
-	raise(goal.TimeLimit, s.Worked >= l.Time, "max-time", twice(l.Time, s.Worked))
-	raise(goal.TokenLimit, l.Tokens > 0 && u.Tokens() >= l.Tokens, "max-tokens", 2*max(l.Tokens, u.Tokens()))
-	raise(goal.CostLimit, l.Cost > 0 && cost >= l.Cost, "max-cost", math.Ceil(200*max(l.Cost, cost))/100)
-	raise(goal.ReviewLimit, s.Refusals >= l.Reviews, "max-reviews", 2*max(l.Reviews, s.Refusals))
-	raise(goal.WaitLimit, false, "max-wait", Exact(l.Wait+flywheel.DefaultLimits().Wait))
+	raise(s.Goal.Rounds >= s.Goal.MaxRounds && (s.Goal.Reason == nil || s.Goal.Reason.Code != goal.ReviewerFailed), "max-rounds", 2*s.Goal.MaxRounds)
+	raise(s.Worked >= l.Time, "max-time", twice(l.Time, s.Worked))
+	raise(l.Tokens > 0 && u.Tokens() >= l.Tokens, "max-tokens", 2*max(l.Tokens, u.Tokens()))
+	raise(l.Cost > 0 && cost >= l.Cost, "max-cost", math.Ceil(200*max(l.Cost, cost))/100)
+	raise(s.Refusals >= l.Reviews, "max-reviews", 2*max(l.Reviews, s.Refusals))
+	raise(s.Goal.Reason != nil && s.Goal.Reason.Code == goal.WaitLimit, "max-wait", Exact(max(2*l.Wait, flywheel.DefaultLimits().Wait)))
 	return command
 }
 
@@ -101,7 +101,9 @@ func List(out io.Writer, list []store.Status) error {
 	fmt.Fprintln(w, "RUN\tSTATE\tROUNDS\tCOST\tUPDATED\tWORKSPACE\tOBJECTIVE")
 	for _, s := range list {
 		state := string(s.State)
-		if s.Reason != nil {
+		if s.Cleared {
+			state = "cleared"
+		} else if s.Reason != nil {
 			state += " (" + string(s.Reason.Code) + ")"
 		}
 		fmt.Fprintf(w, "%s\t%s\t%d/%d\t%s\t%s\t%s\t%s\n", s.ID, state, s.Rounds, s.MaxRounds,
