@@ -18,7 +18,7 @@ import (
 const authRequired = -32000
 
 var (
-	refused     = regexp.MustCompile(`(?i)authentication|unauthori[sz]ed|billing|ProviderAuthError|insufficient.(quota|credit|balance)|credit balance|(invalid|incorrect).(x-)?api.key|api.key.(is.)?(not.valid|invalid|expired|missing)`)
+	refused     = regexp.MustCompile(`(?i)authentication|unauthori[sz]ed|billing_error|exceeded your current quota|ProviderAuthError|insufficient.(quota|credit|balance)|credit balance|(invalid|incorrect).(x-)?api.key|api.key.(is.)?(not.valid|invalid|expired|missing)`)
 	busy        = regexp.MustCompile(`(?i)(rate|usage).?limit|too many requests|overloaded|server.?error|service unavailable|bad gateway|resource.exhausted`)
 	unreachable = regexp.MustCompile(`(?i)fetch failed|(cannot|unable to) connect|connection.?(refused|failed)|ECONNREFUSED|ENOTFOUND|EAI_AGAIN`)
 	overflow    = regexp.MustCompile(`(?i)context.?(overflow|window.?exceeded)|prompt is too long`)
