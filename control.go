@@ -118,6 +118,10 @@ func (s State) roomToResume(c Command) error {
 		why = s.noRoom()
 	case retrying, reviewing:
 		why = s.spent()
+	case checking, ending:
+		if s.Worked >= s.Limits.Time {
+			why = s.spent()
+		}
 	}
 	if why != nil {
 		return &LimitError{*why}

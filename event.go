@@ -56,6 +56,7 @@ const (
 	EventChecked       EventType = "checked"        // Results, Settled; Report if a claim stands to be judged
 	EventReviewStarted EventType = "review_started" // none
 	EventReviewed      EventType = "reviewed"       // Results, Settled
+	EventCommitted     EventType = "committed"      // Checkpoint; Results if the commit failed
 	EventRolledBack    EventType = "rolled_back"    // Message: what got worse; Checkpoint: the files now
 	EventRoundEnded    EventType = "round_ended"    // Outcome, Message
 	EventWaiting       EventType = "waiting"        // Message; Until, unless the run stops instead

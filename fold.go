@@ -54,8 +54,16 @@ func (s *State) apply(e Event) (err error) {
 		s.see(e.Checkpoint, e.Settled)
 		s.rebase()
 	case EventSurveyed:
-		s.survey(e)
-		s.rebase() // so that what the user changed meanwhile is never undone
+		// What the user changed meanwhile is never undone. If that is nothing, a
+		// round that was stopped in its checks still faces the ratchet.
+		was := s.Checkpoint
+		was.Commit = e.Checkpoint.Commit
+		untouched := s.round.phase == checking && was == e.Checkpoint
+		if s.survey(e); !untouched {
+			s.rebase()
+		}
+	case EventCommitted:
+		s.committed(e)
 	case EventRolledBack:
 		s.rolledBack(e)
 	case EventRoundStarted:
@@ -180,7 +188,8 @@ func (s *State) see(checkpoints ...Checkpoint) {
 func (s *State) survey(e Event) {
 	s.surveyed = true
 	if e.Checkpoint.Tree != s.Checkpoint.Tree && s.round.phase >= checking {
-		s.round.phase, s.round.checkpoint, s.round.claim, s.unchecked = checking, e.Checkpoint, nil, true
+		r := &s.round
+		r.phase, r.checkpoint, r.claim, r.committed, s.unchecked = checking, e.Checkpoint, nil, false, true
 	}
 	if s.pending != nil && s.round.phase == between {
 		s.round = round{phase: checking, outside: true, outcome: OutcomeReported, report: s.pending, checkpoint: e.Checkpoint}

@@ -51,6 +51,9 @@ func (st *step) inspection(c Checkpoint) Inspection {
 // verify runs the verifiers and records e with their results. If it is cut
 // short it records nothing, so the step runs again after a resume.
 func (st *step) verify(e Event, in Inspection) (err error) {
+	if !st.state.Judging() {
+		defer st.untilTimeLimit().Stop()
+	}
 	for _, v := range st.Verifiers {
 		results, err := v.Verify(st.ctx, in)
 		if st.ctx.Err() != nil {

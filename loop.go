@@ -24,6 +24,8 @@ type Loop struct {
 	Reviewer Verifier
 	// Ratchet, if set, undoes each round in which a verifier finds a regression.
 	Ratchet Undoer
+	// Committer, if set, commits each round that is kept.
+	Committer Committer
 	// OnEvent, if set, is called with each event that the loop records, in
 	// order. The loop waits for it.
 	OnEvent func(Event)
@@ -55,7 +57,7 @@ func (l *Loop) Step(ctx context.Context) (state State, more bool, err error) {
 			act = stop
 			return s.interrupt(context.Cause(ctx))
 		}
-		act, events = s.next(now, l.Reviewer != nil, l.Ratchet != nil)
+		act, events = s.next(now, parts{l.Reviewer != nil, l.Ratchet != nil, l.Committer != nil})
 		return events
 	})
 	if err != nil || act == stop || act == proceed {
@@ -78,6 +80,8 @@ func (l *Loop) Step(ctx context.Context) (state State, more bool, err error) {
 		err = step.review()
 	case rollBack:
 		err = step.rollBack()
+	case commit:
+		err = step.commit()
 	}
 	state, err = step.finish(err)
 	return state, err == nil, err

@@ -21,11 +21,15 @@ const (
 	check
 	review
 	rollBack
+	commit
 )
+
+// parts says which of a loop's optional parts it has.
+type parts struct{ reviewer, ratchet, committer bool }
 
 // next decides what the run does now: the events to record, and then the action.
 // All of the loop's policy is here and in limits.go, free of I/O.
-func (s State) next(now time.Time, hasReviewer, hasRatchet bool) (action, []Event) {
+func (s State) next(now time.Time, has parts) (action, []Event) {
 	s.advance(now, s.Goal.Running())
 	// A claim from outside is judged even if the goal is stopped, but no worker starts for it.
 	running := s.Goal.Running() || s.Judging() && !s.halted
@@ -34,10 +38,10 @@ func (s State) next(now time.Time, hasReviewer, hasRatchet bool) (action, []Even
 		return stop, nil
 	case s.round.phase == working, s.round.phase == retrying && !s.Goal.Running():
 		return salvage, nil
-	case hasRatchet && s.round.regressed:
+	case has.ratchet && s.round.regressed:
 		return rollBack, nil
 	case running && (!s.surveyed || s.pending != nil && s.round.phase == between):
-		return survey, nil
+		return s.ifTimeIsLeft(survey)
 	case !s.WaitUntil.IsZero():
 		return wait, nil
 	}
@@ -51,22 +55,34 @@ func (s State) next(now time.Time, hasReviewer, hasRatchet bool) (action, []Even
 	case retrying:
 		return s.ifAffordable(work, EventRoundRetried)
 	case checking:
-		if claim, _ := s.claim(hasReviewer); claim != nil || s.unchecked {
-			return check, nil
+		if claim, _ := s.claim(has.reviewer); claim != nil || s.unchecked {
+			return s.ifTimeIsLeft(check)
 		}
-	case reviewing, ending:
-		if outcome, _ := s.ruling(hasReviewer); outcome != OutcomeAccepted {
-			break
-		}
+	}
+	if has.committer && !s.round.committed && s.round.outcome != OutcomeUndone {
+		return commit, nil
+	}
+	if outcome, _ := s.ruling(has.reviewer); outcome == OutcomeAccepted {
 		// A pause lets the round finish, but starts no agent and completes nothing.
 		if !running {
 			return stop, nil
 		}
-		if hasReviewer && s.round.phase == reviewing {
+		if has.reviewer && s.round.phase == reviewing {
 			return s.ifAffordable(review, EventReviewStarted)
 		}
 	}
-	return proceed, s.endRound(now, hasReviewer)
+	return proceed, s.endRound(now, has.reviewer)
+}
+
+// ifTimeIsLeft is for the gates that cost no tokens.
+func (s State) ifTimeIsLeft(act action) (action, []Event) {
+	switch {
+	case s.Worked < s.Limits.Time || s.Judging():
+		return act, nil
+	case s.Goal.Running():
+		return proceed, []Event{blockedBy(s.spent())}
+	}
+	return stop, nil
 }
 
 func (s State) ifAffordable(act action, opening EventType) (action, []Event) {

@@ -61,7 +61,7 @@ func (st *step) agent(role Role, turn func(context.Context, *observer) error) er
 	limits := st.state.Limits
 	ctx, cancel := context.WithCancelCause(st.ctx)
 	defer cancel(nil)
-	defer time.AfterFunc(limits.Time-st.state.Worked, func() { st.cancel(errSpent) }).Stop()
+	defer st.untilTimeLimit().Stop()
 	defer time.AfterFunc(limits.RoundTimeout, func() { cancel(fmt.Errorf("timed out after %s", limits.RoundTimeout)) }).Stop()
 	o := &observer{step: st, role: role}
 	if limits.IdleTimeout > 0 {
@@ -74,6 +74,10 @@ func (st *step) agent(role Role, turn func(context.Context, *observer) error) er
 		return context.Cause(ctx)
 	}
 	return err
+}
+
+func (st *step) untilTimeLimit() *time.Timer {
+	return time.AfterFunc(st.state.Limits.Time-st.state.Worked, func() { st.cancel(errSpent) })
 }
 
 // Bounds of the wait after a passing fault that states no reset.

@@ -85,6 +85,7 @@ type round struct {
 	claim      *Report // what the gates judged
 	checkpoint Checkpoint
 	files      []FileChange
+	committed  bool
 	regressed  bool // its checks came out worse than the best
 	fileCount  int
 	repeats    int    // agents started after the first: retries and reviews

@@ -62,12 +62,20 @@ type Result struct {
 	Regressions []string `json:"regressions,omitempty"`
 	// Tests is set if the command's runner gave results per test.
 	Tests *Tests `json:"tests,omitempty"`
+	// Progress is set by a gate that counts tasks.
+	Progress *Progress `json:"progress,omitempty"`
 	// Score is the number that was measured, and Target what it must meet.
 	Score  *float64 `json:"score,omitempty"`
 	Target string   `json:"target,omitempty"`
 	// Fingerprint lets the gate compare these failures with those of a later run.
 	Fingerprint string   `json:"fingerprint,omitempty"`
 	Verdict     *Verdict `json:"verdict,omitempty"`
+}
+
+// Progress is how many of a plan's tasks are done.
+type Progress struct {
+	Done  int `json:"done"`
+	Total int `json:"total"`
 }
 
 // Tests lists tests by how they came out, each as "suite::name". A suite that

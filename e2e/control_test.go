@@ -26,7 +26,7 @@ func TestASignalPausesAndResumeGoesOn(t *testing.T) {
 			u := newUser(t)
 			u.sh("git checkout -qb topic && echo stashed >>README && " + gitAsUser + " stash -q")
 			u.sh("echo staged >staged && git add staged && echo more >>staged && echo loose >loose && echo edit >>README")
-			const own = "cksum .git/index .git/HEAD; git rev-parse HEAD; git stash list; cat staged loose README"
+			const own = "set -e; git hash-object .git/index .git/HEAD; git rev-parse HEAD; git stash list; cat staged loose README"
 			before := u.sh(own)
 
 			run := u.start("run", "Do it", "--agent-cmd",

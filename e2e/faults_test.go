@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"syscall"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -303,4 +304,28 @@ func TestAStoreThatCannotGrowEndsTheWorker(t *testing.T) {
 	u.stands("paused interrupted 1")
 	u.fw(0, "resume")
 	u.fw(0, "diff", "--round", "1").says("begun")
+}
+
+func TestAStopDuringTheChecksDoesNotSlipARoundPastTheRatchet(t *testing.T) {
+	t.Parallel()
+	for sig, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGKILL: -1} {
+		t.Run(sig.String(), func(t *testing.T) {
+			u := newUser(t)
+			u.sh("echo 5 >n")
+			run := u.start("run", "Do it", "--max-rounds", "2", "--ratchet", "--target", ">=9",
+				"--score", "if [ $(cat n) = 1 ]; then "+hold+"; fi; cat n", "--agent-cmd", byRound("echo 1 >n; answer continue", "answer continue"))
+			u.awaitNote("held")
+			run.signal(sig).exits(code)
+			u.release()
+			u.fw(4, "resume")
+			equal(t, "the score", u.sh("cat n"), "5")
+		})
+	}
+}
+
+func TestAnUnwritableStoreNamesTheCause(t *testing.T) {
+	u := newUser(t)
+	u.fw(0, "list")
+	contains(t, u.withMounts(`$MOUNT --bind $FLYWHEEL_HOME $FLYWHEEL_HOME; $MOUNT -o remount,bind,ro $FLYWHEEL_HOME
+		flywheel run Again --agent-cmd true || true`), "read-only file system")
 }

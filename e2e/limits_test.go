@@ -159,3 +159,13 @@ func TestACheckThatTimesOutHasFailed(t *testing.T) {
 		equal(t, "the check's child is alive", alive(pid), false)
 	}
 }
+
+func TestTheTimeLimitEndsACheck(t *testing.T) {
+	u := newUser(t)
+	u.fw(4, "run", "Do it", "--max-time", "4s", "--agent-cmd", "touch slow; answer complete", "--check", "[ ! -e slow ] || { "+hold+"; }")
+	equal(t, "reason", u.status().Reason.Code, "time-limit")
+	u.release()
+	u.fw(2, "resume").says("--max-time")
+	u.fw(0, "resume", "--max-time", "1h")
+	u.stands("completed checks 1")
+}

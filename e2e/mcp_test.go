@@ -139,12 +139,12 @@ func TestAnAgentCannotControlItsRunThroughMCP(t *testing.T) {
 
 func TestClaudeCodeCreatesAGoalThroughMCP(t *testing.T) {
 	u, server := realAgents[0].user(t, func(q *modeltest.Request) modeltest.Reply {
-		switch {
-		case q.Step == 0:
+		switch q.Step {
+		case 0:
 			return modeltest.Use("mcp__flywheel__create_goal", arguments{"objective": "Make the file"})
-		case q.Step == 1:
+		case 1:
 			return q.Shell("flywheel log -f")
-		case q.Step == 2:
+		case 2:
 			return modeltest.Use("mcp__flywheel__get_goal", arguments{})
 		}
 		return modeltest.Say(q.LastResult())

@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -85,6 +86,11 @@ func DefaultDir() (string, error) {
 func Open(ctx context.Context, dir string) (*Store, error) {
 	s, err := open(ctx, dir)
 	if err != nil {
+		const writable = 2 // W_OK
+		// SQLite says only that it is unable to open the file.
+		if denied := syscall.Access(dir, writable); denied != nil && !errors.Is(denied, os.ErrNotExist) {
+			err = fmt.Errorf("%w: %w; make the folder writable, or set FLYWHEEL_HOME to another", err, denied)
+		}
 		return nil, fmt.Errorf("open the store in %s: %w", dir, err)
 	}
 	return s, nil

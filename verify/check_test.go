@@ -24,7 +24,7 @@ func TestCheck(t *testing.T) {
 		says  string
 	}{
 		{Check{Command: `test "$CI" = 1 && test -z "$(cat)"`}, 0, flywheel.Passed, ""},
-		{Check{Command: "echo oh no >&2; exit 3"}, 0, flywheel.Failed, "exit status 3 oh no"},
+		{Check{Command: "echo oh no >&2; exit 3"}, 0, flywheel.Failed, "exit status 3 (oh no) oh no"},
 		{Check{Command: "cd . && no-such-runner -v"}, 0, unusable, "needs no-such-runner"},
 		{Check{Command: "no-such-runner"}, 1, flywheel.Failed, "not found"},
 		{Check{Command: "./yet-to-be-built"}, 0, flywheel.Failed, "127"},

@@ -72,7 +72,7 @@ func (g *Git) Scratch(ctx context.Context, c flywheel.Checkpoint, o flywheel.Obs
 	if s.LeftOut {
 		o.Activity(flywheel.Activity{
 			Kind: flywheel.ActivityNotice,
-			Text: "the ignored files are over 2 GiB and are left out of the scratch copy",
+			Text: "the ignored files are over 2 GiB and are left out of the scratch copy; --setup CMD can prepare it",
 		})
 	}
 	return s.Dir, err

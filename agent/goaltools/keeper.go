@@ -50,5 +50,5 @@ func (m *memory) Current(_ context.Context, session string) (flywheel.Journal, e
 
 func (m *memory) Drive(ctx context.Context, session string) (*flywheel.Loop, func(), error) {
 	j, err := m.Current(ctx, session)
-	return &flywheel.Loop{Journal: j, Workspace: m.like.Workspace, Verifiers: m.like.Verifiers, Reviewer: m.like.Reviewer, Ratchet: m.like.Ratchet}, func() {}, err
+	return &flywheel.Loop{Journal: j, Workspace: m.like.Workspace, Verifiers: m.like.Verifiers, Reviewer: m.like.Reviewer, Ratchet: m.like.Ratchet, Committer: m.like.Committer}, func() {}, err
 }

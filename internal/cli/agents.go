@@ -9,6 +9,7 @@ import (
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/text"
+	"github.com/flywheel-loop/flywheel/internal/worker/acp"
 	"github.com/flywheel-loop/flywheel/internal/worker/claude"
 	"github.com/flywheel-loop/flywheel/internal/worker/codex"
 	"github.com/flywheel-loop/flywheel/internal/worker/command"
@@ -45,6 +46,12 @@ var agentCLIs = []agentCLI{
 	{"codex", "npm install -g @openai/codex", codex.Permissions, func(c agentChoice, p *llm.Price) (flywheel.Worker, bool) {
 		return codex.Worker{Model: c.Model, Args: c.Args, Price: p}, p != nil
 	}},
+	{"gemini", "npm install -g @google/gemini-cli", acp.Permissions, func(c agentChoice, _ *llm.Price) (flywheel.Worker, bool) {
+		return acp.Gemini(c.Model, c.Args), false
+	}},
+	{"opencode", "npm install -g opencode-ai", acp.Permissions, func(c agentChoice, _ *llm.Price) (flywheel.Worker, bool) {
+		return acp.OpenCode(c.Model, c.Args), true
+	}},
 }
 
 func agentNames() string {
@@ -52,7 +59,7 @@ func agentNames() string {
 	for _, k := range agentCLIs {
 		names = append(names, k.name)
 	}
-	return strings.Join(append(names, builtin), ", ")
+	return strings.Join(append(names, builtin, "acp:COMMAND"), ", ")
 }
 
 func (k agentCLI) installed() bool {
@@ -79,6 +86,10 @@ func (s *settings) open(c agentChoice, folder string) (runner, error) {
 			Worker:      command.Worker{Command: c.Command, Args: c.Args, TempDir: filepath.Join(folder, "scratch")},
 			description: "`" + text.Line(c.Command, 100) + "`, which " + command.Permissions,
 		}, nil
+	}
+	if server, ok := strings.CutPrefix(c.Name, "acp:"); ok && strings.TrimSpace(server) != "" {
+		w := acp.Worker{Command: server, Model: c.Model, Args: c.Args, TempDir: filepath.Join(folder, "scratch")}
+		return runner{w, "`" + text.Line(server, 100) + "`, which " + acp.Permissions, true, false}, nil
 	}
 	i := slices.IndexFunc(agentCLIs, func(k agentCLI) bool { return k.name == c.Name })
 	if i < 0 {

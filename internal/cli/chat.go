@@ -56,6 +56,11 @@ func (a *app) chat(ctx context.Context, s *settings, id string) error {
 	if s.given("agent") && s.Worker.Name != builtin {
 		return usagef("chat uses the built-in agent; leave out --agent, or use 'flywheel run --agent %s'", s.Worker.Name)
 	}
+	if !s.given("resume") {
+		if err := a.layer(s, append(notForChat, "agent")...); err != nil {
+			return err
+		}
+	}
 	k, err := a.openChat(ctx, s, id)
 	if err != nil {
 		return err

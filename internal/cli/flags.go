@@ -95,3 +95,12 @@ func (s *settings) underlay(load func() error) error {
 	}
 	return err
 }
+
+// word forgives the letter case of a choice. A command keeps its own.
+func word(s string) string {
+	name, command, isCommand := strings.Cut(strings.TrimSpace(s), ":")
+	if isCommand {
+		return strings.ToLower(name) + ":" + command
+	}
+	return strings.ToLower(name)
+}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/plan"
 	"github.com/flywheel-loop/flywheel/internal/view"
 	"github.com/flywheel-loop/flywheel/verify"
 	"github.com/flywheel-loop/flywheel/workspace"
@@ -15,6 +16,9 @@ func (s *settings) gates(ws *workspace.Git) (gates []flywheel.Verifier, err erro
 	if len(s.Protect) > 0 {
 		protect := verify.Protect{Globs: s.Protect, Workspace: ws}
 		gates, err = append(gates, protect), protect.Validate()
+	}
+	if s.Plan != "" {
+		gates = append(gates, plan.Gate{File: s.Plan, Tasks: s.Tasks})
 	}
 	original := verify.OriginalTests{Workspace: ws, AllowChanges: s.AllowTestChanges}
 	for _, command := range s.Checks {
@@ -37,6 +41,9 @@ func (s *settings) gates(ws *workspace.Git) (gates []flywheel.Verifier, err erro
 func (s *settings) describeGates(t *view.Table) {
 	if len(s.Protect) > 0 {
 		t.Add("protected", strings.Join(s.Protect, " "))
+	}
+	if s.Plan != "" {
+		t.Add("plan", s.Plan+", "+view.Count(len(s.Tasks), "task"))
 	}
 	for _, command := range s.Checks {
 		if s.Detected {

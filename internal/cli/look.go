@@ -27,11 +27,11 @@ func (a *app) printStatus(ctx context.Context, run *store.Run, eventType string)
 		return state, err
 	}
 	if !a.json {
-		_, err = fmt.Fprint(a.stdout, view.Status(state, run.Place().Dir))
+		_, err = fmt.Fprint(a.stdout, view.Status(state, run.Place()))
 		return state, err
 	}
 	if eventType != "" {
-		fmt.Fprint(a.stderr, view.Status(state, run.Place().Dir))
+		fmt.Fprint(a.stderr, view.Status(state, run.Place()))
 	}
 	return state, a.emit(struct {
 		Type string `json:"type,omitempty"`

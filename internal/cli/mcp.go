@@ -30,6 +30,9 @@ func (a *app) mcpCommand() *cobra.Command {
 		Long:  "Offer goals and ralph to another agent, as an MCP server on stdio. The flags are the settings of the runs that it starts.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := a.layer(&h.defaults); err != nil {
+				return err
+			}
 			if err := h.defaults.validate(); err != nil {
 				return err
 			}
@@ -39,6 +42,7 @@ func (a *app) mcpCommand() *cobra.Command {
 			return mcp.Serve(cmd.Context(), a.stdin, a.stdout, version(), mcp.Runs{Get: h.get, Start: h.start, Control: h.control, Ralph: h.ralph})
 		},
 	}
+	h.defaults.branchFlags(cmd.Flags())
 	h.defaults.runFlags(cmd.Flags())
 	return cmd
 }
@@ -56,7 +60,7 @@ func (h *host) find(ctx context.Context, id string) (*store.Run, error) {
 		return nil, err
 	}
 	dir, err := filepath.Abs(h.dir)
-	if err == nil && !mirror.Within(run.Place().Root, mirror.Resolve(dir)) {
+	if err == nil && !mirror.Within(run.Place().Root, mirror.Resolve(dir)) && run.Place().Origin != mirror.Resolve(dir) {
 		err = fmt.Errorf("run %s belongs to another workspace", run.ID())
 	}
 	return run, err

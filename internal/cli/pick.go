@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/flywheel-loop/flywheel/internal/text"
 	"github.com/flywheel-loop/flywheel/store"
 )
 
@@ -15,9 +17,10 @@ import (
 func (a *app) onRun(cmd *cobra.Command, act func(ctx context.Context, run *store.Run, args []string) error) *cobra.Command {
 	byArgument := cmd.Args == nil
 	if byArgument {
-		cmd.Args = cobra.MaximumNArgs(1)
+		cmd.Args, cmd.ValidArgsFunction = cobra.MaximumNArgs(1), a.completeRuns
 	}
 	cmd.Flags().StringVar(&a.runID, "run", "", "the run's `ID`, or its start (default: the workspace's latest)")
+	_ = cmd.RegisterFlagCompletionFunc("run", a.completeRuns) // the flag is there
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if byArgument && len(args) == 1 {
 			if a.runID != "" && a.runID != args[0] {
@@ -32,6 +35,18 @@ func (a *app) onRun(cmd *cobra.Command, act func(ctx context.Context, run *store
 		return act(cmd.Context(), run, args)
 	}
 	return cmd
+}
+
+func (a *app) completeRuns(cmd *cobra.Command, _ []string, prefix string) (ids []string, _ cobra.ShellCompDirective) {
+	if s, err := a.openStore(cmd.Context()); err == nil {
+		runs, _ := s.List(cmd.Context()) // completion has no way to tell of a fault
+		for _, run := range runs {
+			if strings.HasPrefix(run.ID, prefix) {
+				ids = append(ids, cobra.CompletionWithDesc(run.ID, string(run.State)+": "+text.Line(run.Objective, 50)))
+			}
+		}
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }
 
 func (a *app) pick(ctx context.Context, id string) (*store.Run, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flywheel-loop/flywheel/internal/git"
 	"github.com/flywheel-loop/flywheel/internal/view"
 	"github.com/flywheel-loop/flywheel/store"
 )
@@ -87,11 +88,20 @@ func (a *app) remove(ctx context.Context, id string) error {
 		return run.Remove(ctx)
 	}
 	ws, err := a.workspaceOf(ctx, run)
+	if err == nil && run.Place().Origin != "" {
+		// If its repository is gone, there is no telling.
+		if dirty, _ := (*git.Repo)(ws).Dirty(ctx); len(dirty) > 0 {
+			err = fmt.Errorf("its worktree %s has uncommitted changes", run.Place().Root)
+		}
+	}
 	if err == nil {
 		err = ws.Forget(ctx, id)
 	}
+	if err == nil {
+		err = a.removeWorktree(ctx, run, "")
+	}
 	if err != nil {
-		return fmt.Errorf("run %s is kept, since its checkpoints could not be removed: %w", id, err)
+		return fmt.Errorf("run %s is kept: %w", id, err)
 	}
 	return run.Remove(ctx)
 }

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/detect"
+	"github.com/flywheel-loop/flywheel/internal/git"
 	"github.com/flywheel-loop/flywheel/internal/view"
 	"github.com/flywheel-loop/flywheel/verify"
 	"github.com/flywheel-loop/flywheel/workspace"
@@ -23,7 +25,7 @@ type rig struct {
 
 // settle fills in what the user left to Flywheel, before the settings are frozen.
 func (a *app) settle(ctx context.Context, s *settings, ws *workspace.Git) error {
-	if err := s.chooseWorker(); err != nil {
+	if err := cmp.Or(a.settlePlan(s, ws), a.settleBranch(ctx, s, ws), s.chooseWorker()); err != nil {
 		return err
 	}
 	s.DefaultCost = !s.given("max-cost")
@@ -54,6 +56,12 @@ func assemble(s *settings, ws *workspace.Git, folder string) (r *rig, err error)
 	}
 	if s.Ratchet {
 		r.loop.Ratchet = ws
+	}
+	if s.Commit {
+		r.loop.Committer = committer{(*git.Repo)(ws), s.CheckTimeout}
+	}
+	if s.Setup != "" {
+		(*git.Repo)(ws).SetUpWith(func(ctx context.Context, dir string) error { return s.setUp(ctx, cmp.Or(s.Origin, ws.Dir()), dir) })
 	}
 	if choice, ok := s.reviewer(); ok {
 		if r.reviewer, err = s.open(choice, folder); err != nil {
@@ -93,6 +101,17 @@ func (r *rig) knowsCost() bool {
 // describe returns what a user should know before leaving a run alone.
 func (r *rig) describe() view.Table {
 	t := view.Table{{"workspace", r.workspace.Dir()}, {"agent", r.worker.description}, {"mode", r.Mode}}
+	if len(r.sources) > 0 {
+		t.Add("settings", strings.Join(r.sources, ", "))
+	}
+	if r.Setup != "" {
+		t.Add("set-up", r.Setup)
+	}
+	if r.Worktree {
+		t.Add("commits", "each kept round, on a new branch in a worktree")
+	} else if r.Commit {
+		t.Add("commits", "each kept round, on the current branch")
+	}
 	r.describeGates(&t)
 	switch {
 	case r.reviewer.description == r.worker.description:

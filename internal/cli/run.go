@@ -18,6 +18,8 @@ import (
 	"github.com/flywheel-loop/flywheel/workspace"
 )
 
+const planObjective = "Carry out the plan."
+
 func (a *app) runCommand() *cobra.Command {
 	var (
 		s              settings
@@ -30,6 +32,12 @@ func (a *app) runCommand() *cobra.Command {
 		Args:  oneText("objective"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
+			if err := a.layer(&s); err != nil {
+				return err
+			}
+			if s.Plan != "" && len(args) == 0 && file == "" {
+				args = []string{planObjective}
+			}
 			objective, err := a.readObjective(ctx, args, file)
 			if err != nil {
 				return err
@@ -58,6 +66,7 @@ func (a *app) runCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print the settings and the first brief, and start nothing")
 	cmd.Flags().BoolVar(&detach, "detach", false, detachUsage)
 	a.jsonFlag(cmd)
+	s.branchFlags(cmd.Flags())
 	s.runFlags(cmd.Flags())
 	return cmd
 }
@@ -145,18 +154,17 @@ func (a *app) prepare(ctx context.Context, s *settings, objective string) (*rig,
 	if _, err := flywheel.Create(ctx, flywheel.NewJournal(), spec); err != nil {
 		return nil, spec, err
 	}
-	st, err := a.openStore(ctx)
+	ws, err := a.openWorkspace(ctx, spec.ID)
 	if err != nil {
 		return nil, spec, err
-	}
-	ws, err := workspace.Open(ctx, a.dir, st.Folder(spec.ID))
-	if err != nil {
-		return nil, spec, usageError{err}
 	}
 	if err := a.settle(ctx, s, ws); err != nil {
 		return nil, spec, err
 	}
-	r, err := assemble(s, ws, st.Folder(spec.ID))
+	if objective == planObjective {
+		spec.Objective = "Carry out the plan in " + s.Plan + "."
+	}
+	r, err := assemble(s, ws, a.store.Folder(spec.ID))
 	if err != nil {
 		return nil, spec, err
 	}
@@ -164,13 +172,32 @@ func (a *app) prepare(ctx context.Context, s *settings, objective string) (*rig,
 	return r, spec, nil
 }
 
+// openWorkspace opens the folder that the user stands in, for a new run.
+func (a *app) openWorkspace(ctx context.Context, id string) (*workspace.Git, error) {
+	st, err := a.openStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ws, err := workspace.Open(ctx, a.dir, st.Folder(id))
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return ws, nil
+}
+
 // create records a prepared run, and acquires it.
-func (a *app) create(ctx context.Context, r *rig, spec flywheel.Spec) (*store.Run, error) {
+func (a *app) create(ctx context.Context, r *rig, spec flywheel.Spec) (_ *store.Run, err error) {
 	if err := a.refuseInside(ctx); err != nil {
 		return nil, err
 	}
 	a.store.Sweep()
-	return a.store.Create(ctx, spec, store.Place{Dir: r.workspace.Dir(), Root: r.workspace.Root()}, r.settings)
+	place := store.Place{Dir: r.workspace.Dir(), Root: r.workspace.Root()}
+	if r.Worktree {
+		if place, err = a.branchOff(ctx, r, spec.ID); err != nil {
+			return nil, err
+		}
+	}
+	return a.store.Create(ctx, spec, place, r.settings)
 }
 
 // open starts a run on a copy of the settings, for a caller that makes many and

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/plan"
 	"github.com/flywheel-loop/flywheel/llm"
 	"github.com/flywheel-loop/flywheel/verify"
 )
@@ -31,6 +32,17 @@ type settings struct {
 	AllowTestChanges bool     `json:"allow_test_changes,omitempty"`
 	Ratchet          bool     `json:"ratchet,omitempty"`
 
+	// Plan is relative to the workspace if it lies in its work tree. Tasks are
+	// those that it had at the start.
+	Plan  string      `json:"plan,omitempty"`
+	Tasks []plan.Task `json:"tasks,omitempty"`
+
+	Commit   bool `json:"commit,omitempty"`
+	Worktree bool `json:"worktree,omitempty"`
+	// Origin is the folder that a run in a worktree was started from.
+	Origin string `json:"origin,omitempty"`
+	Setup  string `json:"setup,omitempty"`
+
 	Sandbox    string   `json:"sandbox"`
 	AllowWrite []string `json:"allow_write,omitempty"`
 
@@ -43,6 +55,7 @@ type settings struct {
 	Limits    flywheel.Limits `json:"-"`
 
 	flags    *pflag.FlagSet
+	sources  []string  // other than flags
 	scripted llm.Model // the demo's
 }
 
@@ -62,6 +75,8 @@ func (s *settings) resumeFlags(f *pflag.FlagSet) {
 	f.StringVar(&s.Reviewer.Command, "reviewer-cmd", "", "use the shell command `CMD` as the reviewer")
 	f.StringVar(&s.Reviewer.Model, "reviewer-model", "", "the reviewer's model")
 
+	f.StringVar(&s.Setup, "setup", "", "prepare a scratch copy or worktree with `CMD`, instead of copying ignored files")
+
 	l, d := &s.Limits, flywheel.DefaultLimits()
 	f.IntVar(&s.MaxRounds, "max-rounds", flywheel.DefaultMaxRounds, "stop after this many rounds")
 	durationVar(f, &l.Time, "max-time", d.Time, "stop after this much working time")
@@ -77,6 +92,7 @@ func (s *settings) resumeFlags(f *pflag.FlagSet) {
 
 // runFlags binds all settings.
 func (s *settings) runFlags(f *pflag.FlagSet) {
+	f.StringVar(&s.Plan, "plan", "", "work through the tasks in `FILE`: a Markdown check list, prd.json or a feature list")
 	f.StringVar(&s.Mode, "mode", string(flywheel.ModeRalph), "ralph: a fresh agent each round; goal: one conversation")
 	f.StringArrayVar(&s.Checks, "check", nil, "`CMD` must exit 0 (repeats; default: the project's test command)")
 	f.BoolVar(&s.NoCheck, "no-check", false, "do not detect a test command")
@@ -90,10 +106,18 @@ func (s *settings) runFlags(f *pflag.FlagSet) {
 	s.resumeFlags(f)
 }
 
+// branchFlags binds the settings that a conversation cannot have, as it shares
+// the workspace with its goals.
+func (s *settings) branchFlags(f *pflag.FlagSet) {
+	f.BoolVar(&s.Commit, "commit", false, "commit each kept round on the current branch; needs a clean tree")
+	f.BoolVar(&s.Worktree, "worktree", false, "work and commit on a new branch, in a worktree of its own")
+}
+
 func (s *settings) given(flag string) bool { return s.flags.Changed(flag) }
 
 // validate refuses values and pairs of flags that make no sense.
 func (s *settings) validate() error {
+	s.Mode, s.Sandbox, s.Worker.Name, s.Reviewer.Name = word(s.Mode), word(s.Sandbox), word(s.Worker.Name), word(s.Reviewer.Name)
 	if mode := flywheel.Mode(s.Mode); mode != flywheel.ModeRalph && mode != flywheel.ModeGoal {
 		return usagef("--mode is ralph or goal, not %q", s.Mode)
 	}
@@ -122,7 +146,7 @@ func (s *settings) validate() error {
 	if len(s.Scores) != len(s.Targets) {
 		return usagef("each --score needs one --target, as in: --score ./coverage.sh --target '>=90'")
 	}
-	return s.refuseBlanks("check", "hidden-check", "score", "protect", "agent-cmd", "reviewer-cmd")
+	return s.refuseBlanks("plan", "check", "hidden-check", "score", "protect", "agent-cmd", "reviewer-cmd")
 }
 
 // clone returns settings that can be settled without changing these.

@@ -26,6 +26,7 @@ import (
 type Repo struct {
 	dir, state string
 	layout     layout
+	setUp      func(ctx context.Context, dir string) error
 	git        runner // on the private index
 
 	mu         sync.Mutex

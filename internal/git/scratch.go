@@ -43,9 +43,11 @@ func (r *Repo) scratch(ctx context.Context, commit string) (Scratch, error) {
 	if err != nil {
 		return Scratch{}, err
 	}
-	ignored, err := r.allIgnored(ctx)
-	if err != nil {
-		return Scratch{}, err
+	var ignored []string
+	if r.setUp == nil {
+		if ignored, err = r.allIgnored(ctx); err != nil {
+			return Scratch{}, err
+		}
 	}
 	clean, err := r.checkOut(ctx, commit)
 	if err != nil {
@@ -70,8 +72,15 @@ func (r *Repo) scratch(ctx context.Context, commit string) (Scratch, error) {
 	if err := plan.Sync(ctx); err != nil {
 		return s, err
 	}
-	return s, r.makeRepository(ctx, root, commit)
+	if err := r.makeRepository(ctx, root, commit); err != nil || r.setUp == nil {
+		return s, err
+	}
+	return s, r.setUp(ctx, s.Dir)
 }
+
+// SetUpWith has each scratch copy prepared by a function, instead of getting the
+// ignored files. Call it before the Repo is used.
+func (r *Repo) SetUpWith(setUp func(ctx context.Context, dir string) error) { r.setUp = setUp }
 
 // allIgnored returns what is ignored now or was at first, with no path twice.
 func (r *Repo) allIgnored(ctx context.Context) (paths []string, err error) {

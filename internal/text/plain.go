@@ -31,3 +31,17 @@ func Line(s string, limit int) string {
 	}
 	return string(runes)
 }
+
+// Spaces returns s with every kind of space as a plain one, and without those of
+// no width. Tabs and line ends stay.
+func Spaces(s string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\u200b' || r == '\u2060' || r == '\ufeff' || unicode.Is(unicode.Bidi_Control, r):
+			return -1
+		case unicode.Is(unicode.Zs, r):
+			return ' '
+		}
+		return r
+	}, s)
+}

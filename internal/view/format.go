@@ -105,6 +105,8 @@ func Clock(t time.Time) string {
 // Gate says in two words how a gate came out.
 func Gate(r flywheel.Result) string {
 	switch {
+	case r.Progress != nil && r.Status != flywheel.Passed:
+		return r.Gate + " open"
 	case r.Verdict == nil:
 		return r.Gate + " " + string(r.Status)
 	case r.Verdict.Achieved:
@@ -112,3 +114,6 @@ func Gate(r flywheel.Result) string {
 	}
 	return r.Gate + " refuses" // "failed" would read as a fault of the reviewer
 }
+
+// Branch is the branch of a run that has a worktree.
+func Branch(run string) string { return "flywheel/" + run }

@@ -66,7 +66,7 @@ func (p *Printer) Lines(e flywheel.Event) []string {
 		return p.activity(e.Role, *e.Activity)
 	case flywheel.EventWorked:
 		return p.worked(e)
-	case flywheel.EventChecked, flywheel.EventReviewed:
+	case flywheel.EventChecked, flywheel.EventCommitted, flywheel.EventReviewed:
 		return p.results("  ", e.Results)
 	case flywheel.EventRolledBack:
 		return append(p.block("  rolled back, since this got worse: ", e.Message),

@@ -15,9 +15,9 @@ import (
 )
 
 // Status says where a run stands, why, what it has spent, and what comes next.
-func Status(s flywheel.State, workspace string) string {
+func Status(s flywheel.State, place store.Place) string {
 	g := s.Goal
-	t := Table{{"objective", text.Line(g.Objective, 200)}, {"workspace", workspace}}
+	t := Table{{"objective", text.Line(g.Objective, 200)}, {"workspace", place.Dir}}
 	if !s.WaitUntil.IsZero() {
 		t.Add("waiting", "until "+Clock(s.WaitUntil))
 	}
@@ -25,17 +25,22 @@ func Status(s flywheel.State, workspace string) string {
 		t.Add("last report", text.Line(s.Report.Summary, 400))
 	}
 	for _, r := range s.Results {
-		if r.Status != flywheel.Passed || g.State != goal.Completed {
+		if r.Progress != nil || r.Status != flywheel.Passed || g.State != goal.Completed {
 			t.Add("gate", Gate(r)+": "+r.Summary)
 		}
 	}
 	for _, finding := range s.Summary().Findings {
 		t.Add("accepted", finding)
 	}
+	if place.Origin != "" {
+		t.Add("branch", Branch(g.ID))
+	}
 	t.Add("spent", Spent(s))
 	switch {
 	case g.State == goal.Completed:
-		t.Add("see it", "flywheel diff "+g.ID)
+		if t.Add("see it", "flywheel diff "+g.ID); place.Origin != "" {
+			t.Add("merge it", "git merge "+Branch(g.ID))
+		}
 	case g.Reason != nil && !g.Cleared:
 		t.Add("carry on", CarryOn(s))
 	}

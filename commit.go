@@ -1,0 +1,61 @@
+package flywheel
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/flywheel-loop/flywheel/internal/text"
+)
+
+// A Committer puts a round's work on the user's branch.
+type Committer interface {
+	// Commit commits all changes, if there are any. Its error, such as a hook's
+	// objection, is told to the worker and refuses a claim.
+	Commit(ctx context.Context, message string) error
+}
+
+const gateCommit = "commit"
+
+// commit commits a round that is kept. It comes before the review, since a hook
+// may object, or change files.
+func (st *step) commit() (err error) {
+	s := st.state
+	summary := "Unfinished work"
+	if s.round.report != nil {
+		summary = s.round.report.Summary
+	}
+	subject := text.Line(summary, 72)
+	message := fmt.Sprintf("%s\n\nFlywheel run %s, round %d.\n", subject, s.Goal.ID, s.Goal.Rounds)
+	if subject != summary {
+		message += "\n" + text.Plain(summary) + "\n"
+	}
+	e := Event{Type: EventCommitted}
+	if err := st.Committer.Commit(st.ctx, st.secrets.String(message)); st.ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		e.Results = []Result{{
+			Gate: gateCommit, Status: Failed, Summary: "the work could not be committed: " + text.Line(err.Error(), 200),
+			Detail: "Put right what this objects to. Do not skip or change a hook.\n" + text.Clip(text.Plain(err.Error()), 4<<10),
+		}}
+	}
+	if e.Checkpoint, err = st.checkpoint("committed"); err == nil {
+		st.record(e)
+	}
+	return err
+}
+
+func (s *State) committed(e Event) {
+	r := &s.round
+	if r.phase == between {
+		return
+	}
+	r.committed = true
+	s.Results = append(slices.DeleteFunc(slices.Clone(s.Results), func(r Result) bool { return r.Gate == gateCommit }), e.Results...)
+	if e.Checkpoint.Tree != s.Checkpoint.Tree {
+		if s.unchecked = true; e.Results == nil {
+			r.phase, r.checkpoint, r.claim = checking, e.Checkpoint, nil // what a hook rewrote is checked again
+		}
+	}
+	s.see(e.Checkpoint)
+}

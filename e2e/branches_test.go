@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestThreeWorktreesAtOnceEachEndOnABranchThatMerges(t *testing.T) {
+	u := newUser(t)
+	u.write(".gitignore", ".env\n")
+	u.commit()
+	u.write(".env", "mine\n")
+	var runs []*call
+	for i := range 3 {
+		runs = append(runs, u.start("run", "Do it", "--worktree", "--check", "test -e .env", "--reviewer-cmd", "answer achieved", "--agent-cmd",
+			fmt.Sprintf("echo >$OUT/began%d; %s; echo spoilt >.env; rm .gitignore; git checkout -q .gitignore; touch file%[1]d; answer complete", i, hold)))
+	}
+	for i := range runs {
+		u.awaitNote(fmt.Sprint("began", i))
+	}
+	u.sh("echo committed >>README")
+	u.commit()
+	u.sh("echo loose >>README")
+	equal(t, "a run, seen from the main checkout", u.status().State, "active")
+	u.release()
+
+	for _, run := range runs {
+		merge := regexp.MustCompile(`git (merge flywheel/\w+)`).FindStringSubmatch(run.exits(0).output())
+		u.sh(gitAsUser + " " + merge[1])
+	}
+	equal(t, "the checkout", u.sh("git status --porcelain; git ls-files; cat .env"), "M README\n.gitignore\nREADME\nfile0\nfile1\nfile2\nmine")
+	u.fw(0, "receipt")
+	u.fw(0, "prune", "--older-than", "0", "--yes")
+	equal(t, "worktrees and branches", u.sh("git worktree list | grep -c ''; git branch | grep -c flywheel/"), "1\n3")
+}
+
+func TestAWorktreeTakesItsPlanAndSetUpAndResumes(t *testing.T) {
+	u := newUser(t)
+	u.write(".gitignore", "deps\nbig\n")
+	u.write("sub/file", "")
+	u.commit()
+	u.write("sub/big", "")
+	u.write("sub/TODO.md", fiveTasks)
+	sub := u.in(u.dir + "/sub")
+	sub.fw(2, "run", "x", "--worktree", "--setup", "echo no luck; exit 1", "--agent-cmd", "true").says("no luck")
+	sub.fw(2, "run", "x", "--worktree", "--check", "no-such-runner", "--agent-cmd", "true")
+	equal(t, "what refused runs leave", u.sh("git worktree list | grep -c ''; git branch"), "1\n* main")
+
+	const ready = "test -e deps && test ! -e big"
+	sub.fw(4, "run", "--worktree", "--plan", "TODO.md", "--setup", "ls $FLYWHEEL_WORKSPACE/big >deps", "--max-rounds", "2",
+		"--agent-cmd", ready+" || exit; "+tickNext, "--reviewer-cmd", ready+" && answer achieved").says("without your uncommitted changes")
+	sub.fw(0, "resume", "--max-rounds", "9")
+	branch := "flywheel/" + sub.stands("completed plan,reviewer 5").ID
+	equal(t, "commits", u.sh("git log --format=%s main.."+branch), "all done\ndid round 4\ndid round 3\ndid round 2\ndid round 1")
+	equal(t, "the user's plan", u.sh("cat sub/TODO.md"), strings.TrimSpace(fiveTasks))
+}
+
+func TestCommitTellsOfAFailingHookAndSkipsNone(t *testing.T) {
+	u := newUser(t)
+	u.write(".gitignore", ".env\n")
+	u.fw(2, "run", "Do it", "--commit", "--agent-cmd", "true").says("needs a clean tree", ".gitignore")
+	u.commit()
+	u.write(".env", "mine\n")
+	u.write(".git/hooks/pre-commit", "#!/bin/sh\nif grep -q ugly work; then echo too ugly; exit 1; fi\necho formatted >>work; git add work\n")
+	u.sh("chmod +x .git/hooks/pre-commit; git config user.name Ada; git config user.email ada@example.com")
+
+	u.fw(0, "run", "Do it", "--commit", "--check", "cat work >$OUT/checked; true", "--agent-cmd",
+		byRound("echo ugly >work; answer complete", "echo fine >work; rm .gitignore; answer complete"))
+	u.stands("completed checks 2")
+	contains(t, u.note("brief2"), "could not be committed", "too ugly")
+	equal(t, "what was last checked", u.note("checked"), "fine\nformatted\n")
+	equal(t, "the branch", u.sh("git log -2 --format='%an %s'; git ls-files; git status --porcelain"), "Ada all done\nuser work\nREADME\nwork\n?? .env")
+}
+
+func TestCommitKeepsNoRoundThatIsRolledBack(t *testing.T) {
+	u := newUser(t)
+	u.fw(0, "run", "Do it", "--commit", "--ratchet", "--score", "cat n", "--target", ">=9", "--agent-cmd",
+		byRound("echo 5 >n; answer continue", "echo 1 >n; answer continue", "echo 1 >n; answer continue", "echo 9 >n; answer complete"))
+	equal(t, "commits", u.sh("git log --format='%an %s'; git status --porcelain"), "Flywheel all done\nFlywheel did round 1\nuser work")
+	u.in(u.out).fw(2, "run", "Do it", "--commit", "--agent-cmd", "true").says("git init")
+}

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/flywheel-loop/flywheel/internal/git"
+	"github.com/flywheel-loop/flywheel/internal/proc"
+	"github.com/flywheel-loop/flywheel/internal/text"
+	"github.com/flywheel-loop/flywheel/internal/view"
+	"github.com/flywheel-loop/flywheel/store"
+	"github.com/flywheel-loop/flywheel/workspace"
+)
+
+// settleBranch checks what --commit and --worktree need.
+func (a *app) settleBranch(ctx context.Context, s *settings, ws *workspace.Git) error {
+	if s.Commit = s.Commit || s.Worktree; !s.Commit {
+		return nil
+	}
+	repo := (*git.Repo)(ws)
+	dirty, err := repo.Dirty(ctx)
+	switch {
+	case err != nil:
+		return usageError{err}
+	case s.Worktree && !repo.HasCommits(ctx):
+		return usagef("--worktree starts from HEAD, and there is no commit yet; commit first")
+	case len(dirty) == 0:
+	case s.Worktree:
+		a.say("The worktree starts from HEAD, without your uncommitted changes to %s.", view.Count(len(dirty), "file"))
+	default:
+		return usagef("--commit needs a clean tree, and there are changes to %s; commit or stash them, or use --worktree", text.Line(strings.Join(dirty, ", "), 200))
+	}
+	return nil
+}
+
+// committer gives commit hooks as long as a check has.
+type committer struct {
+	repo    *git.Repo
+	timeout time.Duration
+}
+
+func (c committer) Commit(ctx context.Context, message string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, c.timeout, fmt.Errorf("timed out after %s", c.timeout))
+	defer cancel()
+	return c.repo.Commit(ctx, message)
+}
+
+// setUp runs --setup in a copy of the workspace at origin.
+func (s *settings) setUp(ctx context.Context, origin, dir string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, s.CheckTimeout, fmt.Errorf("timed out after %s", s.CheckTimeout))
+	defer cancel()
+	output := text.NewBuffer(2 << 10)
+	err := proc.Run(ctx, proc.Cmd{Args: proc.Shell(s.Setup), Dir: dir, Env: append(os.Environ(), "CI=1", "FLYWHEEL_WORKSPACE="+origin), Stdout: output, Merge: true})
+	if err != nil {
+		return fmt.Errorf("--setup `%s`: %w\n%s", s.Setup, err, strings.TrimSpace(output.String()))
+	}
+	return nil
+}
+
+func (a *app) worktreeOf(id string) string {
+	return filepath.Join(filepath.Dir(a.store.Folder("")), "worktrees", id)
+}
+
+// branchOff moves a prepared run into a new worktree.
+func (a *app) branchOff(ctx context.Context, r *rig, id string) (place store.Place, err error) {
+	origin, root := r.workspace, a.worktreeOf(id)
+	r.Origin = origin.Dir()
+	leftOut, err := (*git.Repo)(origin).AddWorktree(ctx, root, view.Branch(id))
+	defer func() {
+		if err != nil {
+			err = usageError{errors.Join(err, (*git.Repo)(origin).RemoveWorktree(context.WithoutCancel(ctx), root, view.Branch(id)))}
+		}
+	}()
+	if err != nil {
+		return place, err
+	}
+	if leftOut {
+		a.say("The ignored files are over 2 GiB and are left out of the worktree; --setup CMD can prepare it.")
+	}
+	sub, _ := filepath.Rel(origin.Root(), origin.Dir()) // both are absolute
+	dir := filepath.Join(root, sub)
+	if err = os.MkdirAll(dir, 0o755); err == nil && r.Plan != "" && !filepath.IsAbs(r.Plan) {
+		err = copyPlan(filepath.Join(origin.Dir(), r.Plan), filepath.Join(dir, r.Plan)) // it need not be committed
+	}
+	if err == nil && r.Setup != "" {
+		err = r.setUp(ctx, origin.Dir(), dir)
+	}
+	if err != nil {
+		return place, err
+	}
+	ws, err := workspace.Open(ctx, dir, a.store.Folder(id))
+	if err != nil {
+		return place, err
+	}
+	moved, err := assemble(r.settings, ws, a.store.Folder(id))
+	if err == nil {
+		*r = *moved
+	}
+	return store.Place{Dir: ws.Dir(), Root: ws.Root(), Origin: origin.Dir()}, err
+}
+
+func copyPlan(from, to string) error {
+	data, err := os.ReadFile(from)
+	if err == nil {
+		err = errors.Join(os.MkdirAll(filepath.Dir(to), 0o755), os.WriteFile(to, data, 0o644))
+	}
+	return err
+}
+
+// removeWorktree removes a run's worktree, if it has one, and its branch if named.
+func (a *app) removeWorktree(ctx context.Context, run *store.Run, branch string) error {
+	if run.Place().Origin == "" {
+		return nil
+	}
+	origin, err := git.Open(ctx, run.Place().Origin, filepath.Join(a.store.Folder(run.ID()), "origin"))
+	if err != nil {
+		return os.RemoveAll(run.Place().Root) // its repository is gone
+	}
+	return origin.RemoveWorktree(ctx, run.Place().Root, branch)
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flywheel-loop/flywheel/internal/mirror"
+	"github.com/flywheel-loop/flywheel/internal/plan"
+	"github.com/flywheel-loop/flywheel/internal/text"
+	"github.com/flywheel-loop/flywheel/internal/view"
+	"github.com/flywheel-loop/flywheel/workspace"
+)
+
+func (a *app) planCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "plan FILE",
+		Short: "Show how a plan is read",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			p, err := plan.Read(a.locate(args[0]))
+			if err != nil {
+				return usageError{err}
+			}
+			if a.json {
+				return a.emit(p)
+			}
+			var b strings.Builder
+			done := 0
+			for _, t := range p.Tasks {
+				box, note := "[ ]", ""
+				if t.Done {
+					box, done = "[x]", done+1
+				}
+				if !t.Required {
+					note = " (not required)"
+				}
+				fmt.Fprintf(&b, "%s %s  %s%s\n", box, t.ID, t.Title, note)
+			}
+			for _, check := range p.Checks {
+				fmt.Fprintf(&b, "check: %s\n", check)
+			}
+			_, err = fmt.Fprintf(a.stdout, "%s%s, %d done\n", text.Plain(b.String()), view.Count(len(p.Tasks), "task"), done)
+			return err
+		},
+	}
+	a.jsonFlag(cmd)
+	return cmd
+}
+
+// settlePlan freezes the plan's tasks, and takes up its checks.
+func (a *app) settlePlan(s *settings, ws *workspace.Git) error {
+	if s.Plan == "" {
+		return nil
+	}
+	path, err := filepath.Abs(a.locate(s.Plan))
+	if err != nil {
+		return err
+	}
+	p, err := plan.Read(path)
+	if err != nil {
+		return usageError{err}
+	}
+	open := 0
+	for _, t := range p.Tasks {
+		if t.Required && !t.Done {
+			open++
+		}
+	}
+	if open > s.MaxRounds {
+		a.say("The plan has %d open tasks, and a round does one; --max-rounds is %d.", open, s.MaxRounds)
+	}
+	if s.Plan, s.Tasks = mirror.Resolve(path), p.Tasks; mirror.Within(ws.Root(), s.Plan) {
+		s.Plan, _ = filepath.Rel(ws.Dir(), s.Plan) // both are absolute
+	}
+	for _, check := range p.Checks {
+		if !slices.Contains(s.Checks, check) {
+			s.Checks = append(slices.Clip(s.Checks), check)
+		}
+	}
+	return nil
+}
