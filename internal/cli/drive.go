@@ -8,7 +8,6 @@ import (
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/goal"
 	"github.com/flywheel-loop/flywheel/internal/git"
-	"github.com/flywheel-loop/flywheel/internal/secret"
 	"github.com/flywheel-loop/flywheel/internal/view"
 	"github.com/flywheel-loop/flywheel/store"
 	"github.com/flywheel-loop/flywheel/verify"
@@ -21,30 +20,6 @@ func (a *app) drive(ctx context.Context, run *store.Run, r *rig, seen int64) err
 		return err
 	}
 	return a.conclude(ctx, run.ID(), err)
-}
-
-// follow runs the loop, and shows what happens after the event numbered seen.
-func (a *app) follow(ctx context.Context, run *store.Run, r *rig, seen int64) error {
-	fmt.Fprint(a.stderr, secret.FromEnv().String(fmt.Sprintf("Run %s\n%s", run.ID(), r.describe())))
-
-	done := make(chan error, 1)
-	go func() { done <- a.turn(ctx, run, r) }()
-
-	// The view reads the log like any other, so it cannot hold up the loop.
-	afterwards := context.WithoutCancel(ctx)
-	printer := view.Printer{Out: a.stderr, Run: run.ID()}
-	for e, err := range run.Follow(afterwards, store.Query{After: seen}) {
-		if err != nil {
-			a.say("The run goes on, but its progress cannot be shown: %v", err)
-			break
-		}
-		if a.json {
-			_ = a.emit(e) // the run goes on without a reader
-		} else {
-			_ = printer.Event(e)
-		}
-	}
-	return <-done
 }
 
 // turn runs the loop of an acquired run until it stops, and leaves the run.
