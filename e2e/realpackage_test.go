@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -64,7 +65,7 @@ func mendingModel(q *modeltest.Request) modeltest.Reply {
 }
 
 func TestRealPackage(t *testing.T) {
-	for _, agent := range realAgents {
+	for _, agent := range slices.Concat(realAgents, acpAgents) {
 		for _, mode := range []string{"ralph", "goal"} {
 			t.Run(agent.name+"/"+mode, func(t *testing.T) {
 				u, server := agent.user(t, mendingModel)
@@ -82,7 +83,7 @@ func TestRealPackage(t *testing.T) {
 				must(t, json.Unmarshal([]byte(lines[len(lines)-1]), &result))
 				equal(t, "the last line's type", result.Type, "result")
 				equal(t, "mode", result.Mode, mode)
-				u.stands("completed checks,reviewer 3")
+				u.stands("completed checks,original-tests,reviewer 3")
 				ends := u.events(flywheel.EventRoundEnded)
 				contains(t, ends[0].Message, "checks:")
 				contains(t, ends[1].Message, "reviewer: No notes.")
@@ -93,6 +94,7 @@ func TestRealPackage(t *testing.T) {
 				equal(t, "input tokens", result.Usage.Input, sent.Input)
 				equal(t, "output tokens", result.Usage.Output, sent.Output)
 				checkMemory(t, server.Requests(), mode)
+				u.leftNoProcess()
 			})
 		}
 	}

@@ -42,7 +42,8 @@ func (c *conversation) fault(kind, err error) error {
 		// It wants a login to load a session, even if a key is enough for a new one.
 	case status == http.StatusTooManyRequests:
 		return &flywheel.RetryError{Err: c.turn.Fault(nil, said)}
-	case e.Code == authRequired && !busy.MatchString(said), status == http.StatusUnauthorized, status == http.StatusPaymentRequired, refused.MatchString(said):
+	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired,
+		(e.Code == authRequired || refused.MatchString(said)) && !busy.MatchString(said):
 		kind = flywheel.ErrAuth
 	case unreachable.MatchString(said):
 		kind = flywheel.ErrUnreachable

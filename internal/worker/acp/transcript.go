@@ -59,6 +59,9 @@ func (t *transcript) add(u update) bool {
 	case "tool_call", "tool_call_update":
 		t.flush()
 		t.tool(u)
+	case "agent_thought_chunk", "usage_update":
+		t.flush()
+		return false
 	default:
 		return false
 	}
