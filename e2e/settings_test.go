@@ -23,7 +23,7 @@ func TestAProjectCannotSetWhatIsTheUsers(t *testing.T) {
 	u := newUser(t)
 	for _, line := range []string{
 		"agent-cmd = 'x'", "agent = 'ACP:x'", "reviewer = 'acp:x'", "reviewer-cmd = 'x'", "agent-arg = 'x'", "base-url = 'x'",
-		"hidden-check = 'x'", "sandbox = 'off'", "allow-write = '/'", "no-review = true", "allow-test-changes = true",
+		"hidden-check = 'x'", "sandbox = 'off'", "allow-write = '/'", "notify = 'x'", "notify-url = 'x'", "no-review = true", "allow-test-changes = true",
 	} {
 		u.write("flywheel.toml", "\n"+line)
 		u.fw(2, "run", "x", "--agent-cmd", "true").says("line 2: a project may not set")

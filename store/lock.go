@@ -64,6 +64,7 @@ func (r *Run) Acquire(ctx context.Context) error {
 }
 
 func (r *Run) lock(ctx context.Context) (err error) {
+	r.store.sweep()
 	h := &hold{done: make(chan struct{})}
 	defer func() {
 		if err != nil {
@@ -186,8 +187,8 @@ func (r *Run) pauseFor(s flywheel.State) []flywheel.Event {
 	return []flywheel.Event{{Type: flywheel.EventGoal, Time: last, Change: &goal.Change{Action: goal.Pause, Reason: why}}}
 }
 
-// Sweep removes the scratch copies that crashed runs have left behind.
-func (s *Store) Sweep() {
+// sweep removes the scratch copies that crashed runs have left behind.
+func (s *Store) sweep() {
 	entries, _ := os.ReadDir(s.Folder(""))
 	for _, entry := range entries {
 		r := &Run{store: s, id: entry.Name()}

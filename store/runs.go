@@ -45,7 +45,8 @@ func NewID() string {
 	return hex.EncodeToString(random[:])
 }
 
-// Folder returns the folder for a run's private files, which need not exist.
+// Folder returns the folder for a run's private files, which need not exist. Its
+// sub-folder scratch is for what must not outlast a crash.
 func (s *Store) Folder(id string) string { return filepath.Join(s.dir, "runs", id) }
 
 // Create records a new run and acquires it. The settings are the caller's own,

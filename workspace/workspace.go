@@ -81,9 +81,6 @@ func (g *Git) Scratch(ctx context.Context, c flywheel.Checkpoint, o flywheel.Obs
 // Close removes the scratch copy. The checkpoints stay.
 func (g *Git) Close() error { return g.repo().RemoveScratch() }
 
-// Forget deletes the checkpoints of a run.
-func (g *Git) Forget(ctx context.Context, run string) error { return g.repo().Forget(ctx, run) }
-
 // Restore makes the files equal to a checkpoint's. It leaves the user's index,
 // HEAD and ignored files alone. Take a checkpoint first, to keep what is there.
 func (g *Git) Restore(ctx context.Context, to flywheel.Checkpoint) error {

@@ -41,7 +41,7 @@ func (k *chatKeeper) openRalph(ctx context.Context, spec flywheel.Spec) (*flywhe
 	if err != nil {
 		return nil, nil, err
 	}
-	return r.loop, func() { k.app.leave(context.WithoutCancel(ctx), run, r) }, nil
+	return r.loop, func() { k.app.leave(run, r) }, nil
 }
 
 func (k *chatKeeper) Create(ctx context.Context, _ string, spec flywheel.Spec) error {
@@ -53,7 +53,7 @@ func (k *chatKeeper) Create(ctx context.Context, _ string, spec flywheel.Spec) e
 	}
 	k.record.Goals = append(k.record.Goals, run.ID())
 	if err := k.save(); err != nil {
-		k.app.leave(ctx, run, r)
+		k.app.leave(run, r)
 		return err
 	}
 	k.mu.Lock()
@@ -80,7 +80,7 @@ func (k *chatKeeper) Drive(ctx context.Context, _ string) (_ *flywheel.Loop, _ f
 			return nil, nil, err
 		}
 	}
-	return r.loop, func() { k.app.leave(context.WithoutCancel(ctx), run, r) }, nil
+	return r.loop, func() { k.app.leave(run, r) }, nil
 }
 
 // reopen acquires the current goal. As with 'flywheel resume', its gates stay
@@ -105,14 +105,14 @@ func (k *chatKeeper) reopen(ctx context.Context) (_ *rig, err error) {
 	if err != nil {
 		return nil, err
 	}
-	k.app.store.Sweep()
 	if err := k.run.Acquire(ctx); err != nil {
 		return nil, err
 	}
 	if err := k.run.SetSettings(ctx, s); err != nil {
-		k.app.leave(ctx, k.run, r)
+		k.app.leave(k.run, r)
 		return nil, err
 	}
+	k.app.attach(ctx, k.run, r)
 	r.loop.Journal = relimited{k.run, k, s}
 	return r, nil
 }

@@ -99,7 +99,6 @@ func (a *app) arm(ctx context.Context, run *store.Run, r *rig, revision int) (fl
 		err = untilStopped(ctx, run)
 	}
 	if err == nil {
-		a.store.Sweep()
 		err = run.Acquire(ctx)
 	}
 	if err != nil {

@@ -24,13 +24,13 @@ func (a *app) drive(ctx context.Context, run *store.Run, r *rig, seen int64) err
 
 // turn runs the loop of an acquired run until it stops, and leaves the run.
 func (a *app) turn(ctx context.Context, run *store.Run, r *rig) error {
-	defer a.leave(ctx, run, r)
-	r.loop.Journal = run
+	defer a.leave(run, r)
+	a.attach(ctx, run, r)
 	state, err := r.loop.Run(ctx)
 	if errors.Is(err, verify.ErrUnusable) && state.Goal.Revision == 1 && (r.announced == nil || !r.announced()) {
 		// Nothing was done, so leave no run behind to be taken for the latest.
 		ctx := context.WithoutCancel(ctx)
-		return errors.Join(err, r.workspace.Forget(ctx, run.ID()), a.removeWorktree(ctx, run, view.Branch(run.ID())), run.Remove(ctx))
+		return errors.Join(err, (*git.Repo)(r.workspace).Forget(ctx, run.ID()), a.removeWorktree(ctx, run, view.Branch(run.ID())), run.Remove(ctx))
 	}
 	if r.Worktree && state.Goal.State == goal.Completed {
 		err = (*git.Repo)(r.workspace).Detach(context.WithoutCancel(ctx))
@@ -44,11 +44,13 @@ func (a *app) turn(ctx context.Context, run *store.Run, r *rig) error {
 }
 
 // leave cleans up after a run's loop, and releases the run.
-func (a *app) leave(_ context.Context, run *store.Run, r *rig) {
+func (a *app) leave(run *store.Run, r *rig) {
 	if err := r.workspace.Close(); err != nil {
 		a.say("The scratch copy could not be removed: %v", err)
 	}
-	run.Release()
+	if run.Release(); r.notified != nil {
+		<-r.notified
+	}
 }
 
 // conclude says how a run has stopped, and returns its exit code. If the loop

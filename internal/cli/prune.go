@@ -66,7 +66,6 @@ func (a *app) oldRuns(ctx context.Context, age time.Duration) ([]store.Status, e
 	if err != nil {
 		return nil, err
 	}
-	s.Sweep()
 	all, err := s.List(ctx)
 	old := []store.Status{}
 	for _, run := range all {
@@ -95,7 +94,7 @@ func (a *app) remove(ctx context.Context, id string) error {
 		}
 	}
 	if err == nil {
-		err = ws.Forget(ctx, id)
+		err = (*git.Repo)(ws).Forget(ctx, id)
 	}
 	if err == nil {
 		err = a.removeWorktree(ctx, run, "")

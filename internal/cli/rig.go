@@ -11,6 +11,8 @@ import (
 	"github.com/flywheel-loop/flywheel/internal/view"
 	"github.com/flywheel-loop/flywheel/verify"
 	"github.com/flywheel-loop/flywheel/workspace"
+	"github.com/flywheel-loop/flywheel/store"
+	"github.com/flywheel-loop/flywheel/internal/notify"
 )
 
 // A rig is the parts of a run, put together from its settings.
@@ -21,6 +23,8 @@ type rig struct {
 	worker, reviewer runner
 	// announced, if set, reports whether the user has left with the run's id.
 	announced func() bool
+	// notified is closed when the last notification is sent. It is nil if none will be.
+	notified chan struct{}
 }
 
 // settle fills in what the user left to Flywheel, before the settings are frozen.
@@ -75,6 +79,24 @@ func assemble(s *settings, ws *workspace.Git, folder string) (r *rig, err error)
 		}
 	}
 	return r, r.validate()
+}
+
+// attach gives a rig the acquired run that it is to drive, until a.leave.
+func (a *app) attach(ctx context.Context, run *store.Run, r *rig) {
+	if r.loop.Journal != nil {
+		return
+	}
+	r.loop.Journal = run
+	ctx = context.WithoutCancel(ctx)
+	// A handle of its own reads what is stored, which holds no keys.
+	stored, err := a.store.Get(ctx, run.ID())
+	if state, failed := run.State(ctx); r.Notify != (notify.Target{}) && cmp.Or(err, failed) == nil {
+		r.notified = make(chan struct{})
+		go func() {
+			defer close(r.notified)
+			r.Notify.Watch(ctx, stored, state.Seq, func(err error) { a.say("A notification failed: %v", err) })
+		}()
+	}
 }
 
 // validate refuses settings that the chosen agents cannot honour.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"strings"
 	"cmp"
 	"context"
 	"fmt"
@@ -148,7 +149,9 @@ func (a *app) locate(file string) string {
 // prepare checks all input and puts a new run together, but records nothing.
 func (a *app) prepare(ctx context.Context, s *settings, objective string) (*rig, flywheel.Spec, error) {
 	spec := flywheel.Spec{ID: store.NewID(), Objective: objective}
-	if err := s.validate(); err != nil {
+	if err := s.validate(); err != nil && len(s.sources) > 0 {
+		return nil, spec, fmt.Errorf("%w (settings also come from %s)", err, strings.Join(s.sources, ", "))
+	} else if err != nil {
 		return nil, spec, err
 	}
 	if _, err := flywheel.Create(ctx, flywheel.NewJournal(), spec); err != nil {
@@ -190,7 +193,6 @@ func (a *app) create(ctx context.Context, r *rig, spec flywheel.Spec) (_ *store.
 	if err := a.refuseInside(ctx); err != nil {
 		return nil, err
 	}
-	a.store.Sweep()
 	place := store.Place{Dir: r.workspace.Dir(), Root: r.workspace.Root()}
 	if r.Worktree {
 		if place, err = a.branchOff(ctx, r, spec.ID); err != nil {
@@ -213,7 +215,7 @@ func (a *app) open(ctx context.Context, s *settings, asked flywheel.Spec) (*stor
 	if err != nil {
 		return nil, nil, err
 	}
-	r.loop.Journal = run
+	a.attach(ctx, run, r)
 	return run, r, nil
 }
 

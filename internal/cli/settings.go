@@ -10,6 +10,7 @@ import (
 	"github.com/flywheel-loop/flywheel/internal/plan"
 	"github.com/flywheel-loop/flywheel/llm"
 	"github.com/flywheel-loop/flywheel/verify"
+	"github.com/flywheel-loop/flywheel/internal/notify"
 )
 
 // settings say how a run is driven. They are frozen in the store when it
@@ -42,6 +43,8 @@ type settings struct {
 	// Origin is the folder that a run in a worktree was started from.
 	Origin string `json:"origin,omitempty"`
 	Setup  string `json:"setup,omitempty"`
+
+	Notify notify.Target `json:"notify,omitzero"`
 
 	Sandbox    string   `json:"sandbox"`
 	AllowWrite []string `json:"allow_write,omitempty"`
@@ -76,6 +79,8 @@ func (s *settings) resumeFlags(f *pflag.FlagSet) {
 	f.StringVar(&s.Reviewer.Model, "reviewer-model", "", "the reviewer's model")
 
 	f.StringVar(&s.Setup, "setup", "", "prepare a scratch copy or worktree with `CMD`, instead of copying ignored files")
+	f.StringVar(&s.Notify.Command, "notify", "", "run `CMD` when the run ends or starts a long wait; see $FLYWHEEL_MESSAGE")
+	f.StringVar(&s.Notify.URL, "notify-url", "", "post the same to `URL`, as JSON that a Slack-style webhook takes")
 
 	l, d := &s.Limits, flywheel.DefaultLimits()
 	f.IntVar(&s.MaxRounds, "max-rounds", flywheel.DefaultMaxRounds, "stop after this many rounds")
@@ -142,6 +147,9 @@ func (s *settings) validate() error {
 		if rule.value < rule.least {
 			return usagef("--%s must be %s", rule.flag, [...]string{"0 or more", "above 0"}[rule.least])
 		}
+	}
+	if err := s.Notify.Validate(); err != nil {
+		return usageError{err}
 	}
 	if len(s.Scores) != len(s.Targets) {
 		return usagef("each --score needs one --target, as in: --score ./coverage.sh --target '>=90'")

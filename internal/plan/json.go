@@ -14,7 +14,10 @@ import (
 	"github.com/flywheel-loop/flywheel/internal/form"
 )
 
-var jsonStart = regexp.MustCompile(`^\s*(\{|\[\s*(\{|\]\s*$))`)
+var jsonStart = regexp.MustCompile(`^\s*((//.*|/\*(?s:.*?)\*/)\s*)*(\{|\[\s*(\{|\]\s*$))`)
+
+// fencedJSON is a plan that was pasted from a chat.
+var fencedJSON = regexp.MustCompile("(?is)^\\s*```(?:json)?(\\s*[{\\[].*[}\\]]\\s*)```\\s*$")
 
 func looksLikeJSON(source string) bool { return jsonStart.MatchString(source) }
 
@@ -84,6 +87,8 @@ func (e entry) task() (Task, error) {
 	switch t.Done = passes == "true"; {
 	case t.Title == "":
 		return t, fmt.Errorf("task %s has no title or description; give it one", t.ID)
+	case e.Priority != "" && math.IsInf(e.rank(), 1):
+		return t, fmt.Errorf(`task %s has "priority": %s; write a number, or high, medium or low`, t.ID, e.Priority)
 	case !t.Done && passes != "false" && passes != "":
 		return t, fmt.Errorf(`task %s has "passes": %s; write true or false`, t.ID, e.Passes)
 	}

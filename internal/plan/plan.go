@@ -60,6 +60,9 @@ func parse(data []byte) (p Plan, err error) {
 		return p, err
 	}
 	source = text.Spaces(source)
+	if m := fencedJSON.FindStringSubmatch(source); m != nil && looksLikeJSON(m[1]) {
+		source = m[1]
+	}
 	if looksLikeJSON(source) {
 		p, err = parseJSON(source)
 	} else {

@@ -109,13 +109,15 @@ func TestPlansAsPeopleSaveThem(t *testing.T) {
 
 func TestAPlanThatCannotBeReadSaysWhy(t *testing.T) {
 	for source, want := range map[string]string{
-		"":                                    "give it with -f",
-		"Just prose.\n- and a bullet":         "give it with -f",
-		"- [ ] ok\n- [ ] caf\xe9":             "line 2 is not UTF-8",
-		strings.Repeat("- [ ] x\n", 1<<17+1):  "1 MiB",
-		"{\n\"userStories\": [{},],\n}":       "line 2 is not valid JSON",
-		`[{"description":"a","passes":"ok"}]`: "write true or false",
-		`[{"passes":true}]`:                   "no title",
+		"":                            "give it with -f",
+		"Just prose.\n- and a bullet": "give it with -f",
+		"// note\n{}":                 "line 1 is not valid JSON",
+		"```json\n[{\"title\":\"a\",\"priority\":\"n/a\"}]\n```\n":   "write a number",
+		"- [ ] ok\n- [ ] caf\xe9":                                    "line 2 is not UTF-8",
+		strings.Repeat("- [ ] x\n", 1<<17+1):                         "1 MiB",
+		"{\n\"userStories\": [{},],\n}":                              "line 2 is not valid JSON",
+		`[{"description":"a","passes":"ok"}]`:                        "write true or false",
+		`[{"passes":true}]`:                                          "no title",
 		`{"userStories":[{"id":"a","title":"a","dependsOn":["a"]}]}`: "depends on itself",
 		`{"userStories":[{"id":"a","title":"a","dependsOn":["z"]}]}`: "not in the plan",
 	} {
