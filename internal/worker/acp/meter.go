@@ -137,6 +137,7 @@ func (m *meter) raise(to tokens) {
 	m.told.input += more.InputTokens
 	m.told.output += more.OutputTokens
 	if more != (flywheel.Usage{}) {
+		m.turn.Alive() // the only sign of OpenCode's sub-agents
 		m.turn.Spent(more)
 		m.tellSession()
 	}
