@@ -35,22 +35,26 @@ func (c agentChoice) chosen() bool { return c.Name != "" || c.Command != "" }
 type agentCLI struct {
 	name, install, permissions string
 	// open also reports whether the worker will tell its cost.
-	open func(c agentChoice, p *llm.Price) (w flywheel.Worker, tellsCost bool)
+	open func(c agentChoice, p *llm.Price, tempDir string) (w flywheel.Worker, tellsCost bool)
 }
 
 // agentCLIs is in order of preference.
 var agentCLIs = []agentCLI{
-	{"claude", "npm install -g @anthropic-ai/claude-code", claude.Permissions, func(c agentChoice, _ *llm.Price) (flywheel.Worker, bool) {
+	{"claude", "npm install -g @anthropic-ai/claude-code", claude.Permissions, func(c agentChoice, _ *llm.Price, _ string) (flywheel.Worker, bool) {
 		return claude.Worker{Model: c.Model, Args: c.Args}, true
 	}},
-	{"codex", "npm install -g @openai/codex", codex.Permissions, func(c agentChoice, p *llm.Price) (flywheel.Worker, bool) {
+	{"codex", "npm install -g @openai/codex", codex.Permissions, func(c agentChoice, p *llm.Price, _ string) (flywheel.Worker, bool) {
 		return codex.Worker{Model: c.Model, Args: c.Args, Price: p}, p != nil
 	}},
-	{"gemini", "npm install -g @google/gemini-cli", acp.Permissions, func(c agentChoice, _ *llm.Price) (flywheel.Worker, bool) {
-		return acp.Gemini(c.Model, c.Args), false
+	{"gemini", "npm install -g @google/gemini-cli", acp.Permissions, func(c agentChoice, _ *llm.Price, tempDir string) (flywheel.Worker, bool) {
+		w := acp.Gemini(c.Model, c.Args)
+		w.TempDir = tempDir
+		return w, false
 	}},
-	{"opencode", "npm install -g opencode-ai", acp.Permissions, func(c agentChoice, _ *llm.Price) (flywheel.Worker, bool) {
-		return acp.OpenCode(c.Model, c.Args), true
+	{"opencode", "npm install -g opencode-ai", acp.Permissions, func(c agentChoice, _ *llm.Price, tempDir string) (flywheel.Worker, bool) {
+		w := acp.OpenCode(c.Model, c.Args)
+		w.TempDir = tempDir
+		return w, true
 	}},
 }
 
@@ -76,6 +80,7 @@ type runner struct {
 
 // open makes the agent. Folder is for the run's private files.
 func (s *settings) open(c agentChoice, folder string) (runner, error) {
+	tempDir := filepath.Join(folder, "scratch")
 	switch {
 	case c.Name == builtin:
 		return s.openBuiltin(c, folder)
@@ -83,12 +88,12 @@ func (s *settings) open(c agentChoice, folder string) (runner, error) {
 		return runner{}, usagef("--base-url, --context-window and --price are for the built-in agent; add --agent builtin, or leave them out")
 	case c.Command != "":
 		return runner{
-			Worker:      command.Worker{Command: c.Command, Args: c.Args, TempDir: filepath.Join(folder, "scratch")},
+			Worker:      command.Worker{Command: c.Command, Args: c.Args, TempDir: tempDir},
 			description: "`" + text.Line(c.Command, 100) + "`, which " + command.Permissions,
 		}, nil
 	}
 	if server, ok := strings.CutPrefix(c.Name, "acp:"); ok && strings.TrimSpace(server) != "" {
-		w := acp.Worker{Command: server, Model: c.Model, Args: c.Args, TempDir: filepath.Join(folder, "scratch")}
+		w := acp.Worker{Command: server, Model: c.Model, Args: c.Args, TempDir: tempDir}
 		return runner{w, "`" + text.Line(server, 100) + "`, which " + acp.Permissions, true, false}, nil
 	}
 	i := slices.IndexFunc(agentCLIs, func(k agentCLI) bool { return k.name == c.Name })
@@ -104,7 +109,7 @@ func (s *settings) open(c agentChoice, folder string) (runner, error) {
 		name += " (" + c.Model + ")"
 	}
 	p, err := c.price()
-	w, tellsCost := k.open(c, p)
+	w, tellsCost := k.open(c, p, tempDir)
 	return runner{w, name + ": " + k.permissions, true, tellsCost}, err
 }
 
