@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/flywheel-loop/flywheel/goal"
@@ -89,6 +90,9 @@ func signalCode(ctx context.Context) int {
 	return 128 + int(syscall.SIGINT)
 }
 
+// beforeExit, if set, is called before a second Ctrl-C ends the program.
+var beforeExit atomic.Pointer[func()]
+
 // withSignals returns a context that the first signal cancels. A second Ctrl-C
 // exits at once, which is safe: supervisors end whatever is left.
 func withSignals(parent context.Context) (context.Context, func()) {
@@ -103,6 +107,9 @@ func withSignals(parent context.Context) (context.Context, func()) {
 	go func() {
 		for s := range signals {
 			if ctx.Err() != nil && s == syscall.SIGINT {
+				if tidy := beforeExit.Load(); tidy != nil {
+					(*tidy)()
+				}
 				os.Exit(signalCode(ctx))
 			}
 			cancel(signalled(s.(syscall.Signal)))

@@ -2,9 +2,21 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+	"time"
 
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/secret"
+	"github.com/flywheel-loop/flywheel/internal/tui"
 	"github.com/flywheel-loop/flywheel/internal/view"
 	"github.com/flywheel-loop/flywheel/store"
 )
@@ -12,23 +24,118 @@ import (
 // follow runs the loop, and shows what happens after the event numbered seen.
 func (a *app) follow(ctx context.Context, run *store.Run, r *rig, seen int64) error {
 	fmt.Fprint(a.stderr, secret.FromEnv().String(fmt.Sprintf("Run %s\n%s", run.ID(), r.describe())))
+	var live *tui.View
+	if r.scripted == nil { // the demo is a story, to be read whole
+		live = a.liveView(ctx, run)
+	}
+	if live != nil {
+		live.Interrupt = func() { _ = syscall.Kill(os.Getpid(), syscall.SIGINT) } // one may always signal oneself
+	}
 
 	done := make(chan error, 1)
 	go func() { done <- a.turn(ctx, run, r) }()
 
-	// The view reads the log like any other, so it cannot hold up the loop.
-	afterwards := context.WithoutCancel(ctx)
+	// The views read the log like any other, so they cannot hold up the loop.
+	seen, _ = a.show(ctx, live, seen)
+	if live != nil && ctx.Err() != nil && run.Live() {
+		a.say("Stopping. The work so far is kept; Ctrl-C exits at once.")
+	}
+	if err := a.printEvents(context.WithoutCancel(ctx), run, seen); err != nil {
+		a.say("The run goes on, but its progress cannot be shown: %v", err)
+	}
+	return <-done
+}
+
+// printEvents prints a run's progress as plain lines or JSON until it stops.
+func (a *app) printEvents(ctx context.Context, run *store.Run, seen int64) error {
 	printer := view.Printer{Out: a.stderr, Run: run.ID()}
-	for e, err := range run.Follow(afterwards, store.Query{After: seen}) {
-		if err != nil {
-			a.say("The run goes on, but its progress cannot be shown: %v", err)
-			break
-		}
-		if a.json {
+	for e, err := range run.Follow(ctx, store.Query{After: seen}) {
+		switch {
+		case err != nil:
+			return err
+		case a.json:
 			_ = a.emit(e) // the run goes on without a reader
-		} else {
+		default:
 			_ = printer.Event(e)
 		}
 	}
-	return <-done
+	return nil
+}
+
+// liveView returns the view of a run, or nil if there is no terminal fit for it.
+// What the program says from then on goes through the view.
+func (a *app) liveView(ctx context.Context, run *store.Run) *tui.View {
+	ci, _ := strconv.ParseBool(os.Getenv("CI"))
+	kind := os.Getenv("TERM")
+	if a.json || ci || kind == "" || kind == "dumb" || !isTerminal(a.stdout) || !isTerminal(a.stderr) || !inForeground() {
+		return nil
+	}
+	v := &tui.View{
+		Run: run, In: os.Stdin, Out: a.stderr, Color: os.Getenv("NO_COLOR") == "", Refusal: a.refuseInside(ctx),
+		Diff: func(ctx context.Context, w io.Writer, from, to flywheel.Checkpoint) error {
+			ws, err := a.workspaceOf(ctx, run)
+			if err != nil {
+				return err
+			}
+			return ws.Diff(ctx, w, from, to)
+		},
+	}
+	a.stderr = v
+	return v
+}
+
+// inForeground reports whether standard input is a terminal that is ours to
+// read. A background job would be stopped for trying.
+func inForeground() bool {
+	group, err := unix.IoctlGetInt(syscall.Stdin, unix.TIOCGPGRP)
+	return err == nil && group == syscall.Getpgrp()
+}
+
+// show shows a view, if there is one, for as long as it can. It returns the
+// last event shown, and whether the person has left.
+func (a *app) show(ctx context.Context, v *tui.View, seen int64) (_ int64, left bool) {
+	for v != nil && inForeground() {
+		var err error
+		release := holdTerminal()
+		seen, err = v.Show(ctx, seen)
+		release()
+		if errors.Is(err, tui.ErrSuspended) {
+			suspend()
+			continue
+		}
+		if left = errors.Is(err, tui.ErrLeft); err != nil && !left {
+			a.say("The live view has failed: %v", err)
+		}
+		break
+	}
+	return seen, left
+}
+
+// holdTerminal makes a hasty exit wait for release, by which the terminal is as
+// it was found. One that takes no output at least gets its modes back.
+func holdTerminal() (release func()) {
+	modes, err := term.GetState(syscall.Stdin)
+	released := make(chan struct{})
+	beforeExit.Store(new(func() {
+		select {
+		case <-released:
+		case <-time.After(2 * time.Second):
+			if err == nil {
+				_ = term.Restore(syscall.Stdin, modes) // nothing more can be done
+			}
+		}
+	}))
+	return func() { close(released) }
+}
+
+// suspend does what Ctrl-Z does, and returns once the job goes on.
+func suspend() {
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, syscall.SIGCONT)
+	defer signal.Stop(continued)
+	_ = syscall.Kill(0, syscall.SIGTSTP) // if it fails, the view just comes back
+	select {
+	case <-continued:
+	case <-time.After(time.Second): // with no shell to return to, the signal is ignored
+	}
 }

@@ -1,5 +1,34 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
 
-func (a *app) watchCommand() *cobra.Command { return &cobra.Command{Use: "watch"} }
+	"github.com/spf13/cobra"
+
+	"github.com/flywheel-loop/flywheel/store"
+)
+
+func (a *app) watchCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "watch [RUN]",
+		Short: "Watch and steer a run that was started elsewhere",
+		Long:  "Watch and steer a run that was started elsewhere. Leaving the view does not stop the run.",
+	}
+	a.jsonFlag(cmd)
+	return a.onRun(cmd, func(ctx context.Context, run *store.Run, _ []string) error {
+		state, err := run.State(ctx)
+		if err == nil && run.Live() {
+			a.say("Watching run %s in %s", run.ID(), run.Place().Dir)
+			if seen, left := a.show(ctx, a.liveView(ctx, run), state.Seq); !left {
+				err = a.printEvents(ctx, run, seen)
+			}
+		}
+		if err == nil {
+			state, err = a.printStatus(ctx, run, "result")
+		}
+		if err == nil && state.Goal.Running() {
+			a.say("The run goes on. Come back with: flywheel watch %s", run.ID())
+		}
+		return err
+	})
+}
