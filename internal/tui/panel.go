@@ -178,11 +178,11 @@ var gateLooks = map[flywheel.Status]struct {
 	flywheel.Passed:   {"✓", good, 4},
 }
 
-func (p panel) trend(label string, s series, now string) section {
+func (p panel) trend(label string, s series, top float64, now string) section {
 	if len(s.points) < 2 {
 		return section{label: label, rows: []string{now}}
 	}
-	line := p.paint(accent, sparkline(s.points, max(4, p.width/4)))
+	line := p.paint(accent, sparkline(s.points, top, max(4, p.width/4)))
 	return section{label: label, rows: []string{line + " " + now + p.paint(quiet, fmt.Sprintf(" · %.6g at the start", s.first))}}
 }
 
@@ -191,7 +191,7 @@ func (p panel) testsRow() section {
 	if total == 0 {
 		return section{}
 	}
-	return p.trend("tests", p.tests, fmt.Sprintf("%d of %d pass", passed, total))
+	return p.trend("tests", p.tests, float64(total), fmt.Sprintf("%d of %d pass", passed, total))
 }
 
 func (p panel) scoreRow() section {
@@ -199,7 +199,7 @@ func (p panel) scoreRow() section {
 	if r == nil {
 		return section{}
 	}
-	return p.trend("score", p.score, fmt.Sprintf("%.6g, target %s", *r.Score, text.Line(r.Target, 40)))
+	return p.trend("score", p.score, *r.Score, fmt.Sprintf("%.6g, target %s", *r.Score, text.Line(r.Target, 40)))
 }
 
 func (p panel) plan() section {

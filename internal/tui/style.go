@@ -47,13 +47,17 @@ func (s styles) paint(t tone, text string) string {
 
 // scrollback returns an entry's rows, the first of them behind its time.
 func (s styles) scrollback(e entry, width int) (rows []string) {
+	const hang = "  "
 	stamp := ""
 	if !e.time.IsZero() && width >= 40 {
 		stamp = e.time.Local().Format(time.TimeOnly) + " "
 	}
 	margin := s.paint(quiet, stamp)
 	for _, line := range e.lines {
-		for _, row := range Wrap(line, width-len(stamp)) {
+		for i, row := range Wrap(line, width-len(stamp)-len(hang)) {
+			if i > 0 {
+				row = hang + row
+			}
 			rows = append(rows, margin+s.paint(e.tone, row))
 			margin = strings.Repeat(" ", len(stamp))
 		}
@@ -80,7 +84,11 @@ func Wrap(line string, width int) []string {
 
 // fit cuts a row to a width by both of the ways in which terminals measure emoji.
 func fit(row string, width int) string {
-	return ansi.TruncateWc(ansi.Truncate(row, width, "…"), width, "…")
+	cut := ansi.Truncate(row, width, "…")
+	for room := width - 1; ansi.StringWidthWc(cut) > width; room-- {
+		cut = ansi.Truncate(row, room, "…")
+	}
+	return cut
 }
 
 func pad(s string, width int) string {
@@ -98,11 +106,12 @@ func (s styles) bar(t tone, share float64, cells int) string {
 	return s.paint(t, strings.Repeat("■", full)) + s.paint(quiet, strings.Repeat("·", cells-full))
 }
 
-// sparkline draws the last points that fit, from the least of them to the most.
-func sparkline(points []float64, cells int) string {
+// sparkline draws the last points that fit, from the least of them to the most,
+// or to top if that is more.
+func sparkline(points []float64, top float64, cells int) string {
 	levels := []rune("▁▂▃▄▅▆▇█")
 	points = points[max(0, len(points)-cells):]
-	low, high := slices.Min(points), slices.Max(points)
+	low, high := slices.Min(points), max(top, slices.Max(points))
 	var b strings.Builder
 	for _, p := range points {
 		level := len(levels)/2 - 1
