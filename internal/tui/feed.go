@@ -32,6 +32,7 @@ const (
 	working   step = "Working"
 	checking  step = "Checking"
 	reviewing step = "Reviewing"
+	idle      step = "Idle"
 )
 
 // A picture is all that the panel shows, in bounded room. Its slices are never
@@ -83,6 +84,7 @@ func (p *picture) add(e flywheel.Event) (err error) {
 	case flywheel.EventReviewStarted:
 		begin(reviewing)
 	case flywheel.EventWaiting:
+		begin(idle)
 		p.waitingFor = text.Line(e.Message, maxLine)
 	case flywheel.EventActivity:
 		p.hear(*e.Activity)
