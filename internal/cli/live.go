@@ -38,7 +38,7 @@ func (a *app) follow(ctx context.Context, run *store.Run, r *rig, seen int64) er
 	// The views read the log like any other, so they cannot hold up the loop.
 	seen, _ = a.show(ctx, live, seen)
 	if live != nil && ctx.Err() != nil && run.Live() {
-		a.say("Stopping. The work so far is kept; Ctrl-C exits at once.")
+		a.say("Stopping. The work so far is kept; another Ctrl-C exits at once.")
 	}
 	if err := a.printEvents(context.WithoutCancel(ctx), run, seen); err != nil {
 		a.say("The run goes on, but its progress cannot be shown: %v", err)

@@ -180,6 +180,9 @@ func (m *model) panelRows() (rows []string, cursor *tea.Cursor) {
 	if room > 0 || !m.steering {
 		rows = append(rows, panel{m.picture, m.styles, m.now, m.width - 1}.rows(room)...)
 	}
+	if room > 4 && len(rows) <= room {
+		rows = append(rows, "")
+	}
 	if cursor = tea.NewCursor(0, 0); m.steering {
 		cursor = m.editor.Cursor()
 		cursor.Y += len(rows)

@@ -95,13 +95,11 @@ func pad(s string, width int) string {
 	return s + strings.Repeat(" ", max(0, width-ansi.StringWidth(s)))
 }
 
-// bar shows a share in cells. Anything above nothing shows, and only all fills it.
+// bar shows a share in cells. Only all of it fills them.
 func (s styles) bar(t tone, share float64, cells int) string {
 	full := cells
-	if share <= 0 {
-		full = 0
-	} else if share < 1 {
-		full = max(1, int(share*float64(cells)))
+	if share < 1 {
+		full = min(cells-1, int(max(0, share)*float64(cells)+0.5))
 	}
 	return s.paint(t, strings.Repeat("■", full)) + s.paint(quiet, strings.Repeat("·", cells-full))
 }
@@ -109,7 +107,7 @@ func (s styles) bar(t tone, share float64, cells int) string {
 // sparkline draws the last points that fit, from the least of them to the most,
 // or to top if that is more.
 func sparkline(points []float64, top float64, cells int) string {
-	levels := []rune("▁▂▃▄▅▆▇█")
+	levels := []rune("▁▂▃▄▅▆▇") // a full block would touch the row above
 	points = points[max(0, len(points)-cells):]
 	low, high := slices.Min(points), max(top, slices.Max(points))
 	var b strings.Builder
