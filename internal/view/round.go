@@ -2,6 +2,8 @@ package view
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/store"
@@ -12,7 +14,23 @@ type Round struct {
 	Number int
 	// From is what the worker started from, and To what it left.
 	From, To flywheel.Checkpoint
+	// Ended and Outcome are not set while the round is under way.
+	Started, Ended time.Time
+	Outcome        flywheel.Outcome
+	// Fault is what went wrong with the worker, and Ruling why its claim or its
+	// work did not stand.
+	Fault, Ruling string
+	Report        *flywheel.Report
+	// Files holds the first of the FileCount files that changed.
+	Files     []flywheel.FileChange
+	FileCount int
+	Results   []flywheel.Result
+	// Asides are the latest of what happened beside the work: notes, notices,
+	// waits and changes to the goal.
+	Asides []flywheel.Event
 }
+
+const maxAsides = 20
 
 // ReadRound gathers round n of a run.
 func ReadRound(ctx context.Context, run *store.Run, n int) (Round, error) {
@@ -27,12 +45,23 @@ func ReadRound(ctx context.Context, run *store.Run, n int) (Round, error) {
 }
 
 func (r *Round) add(e flywheel.Event) {
+	if r.Started.IsZero() {
+		r.Started = e.Time
+	}
 	switch e.Type {
 	case flywheel.EventBaseline:
-		r.From, r.To = e.Checkpoint, e.Checkpoint
+		r.From, r.To, r.Results, r.Ended = e.Checkpoint, e.Checkpoint, e.Results, e.Time
 	case flywheel.EventRoundStarted:
 		r.From = e.Checkpoint
 	case flywheel.EventWorked:
-		r.To = e.Checkpoint
+		r.To, r.Report, r.Fault, r.Files, r.FileCount = e.Checkpoint, e.Report, e.Message, e.Files, e.FileCount
+	case flywheel.EventChecked:
+		r.Results = e.Results
+	case flywheel.EventReviewed, flywheel.EventCommitted:
+		r.Results = slices.Concat(r.Results, e.Results)
+	case flywheel.EventRoundEnded:
+		r.Ended, r.Outcome, r.Ruling = e.Time, e.Outcome, e.Message
+	case flywheel.EventGoal, flywheel.EventNote, flywheel.EventNotice, flywheel.EventWaiting, flywheel.EventClaimed, flywheel.EventRolledBack:
+		r.Asides = append(r.Asides[max(0, len(r.Asides)-maxAsides+1):], e)
 	}
 }

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/web"
+	"github.com/flywheel-loop/flywheel/store"
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	var addr string
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Watch and control all runs in a browser",
+		Long:  "Watch and control all runs in a browser. The first line of output is the URL to open; whoever has it can steer your agents.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx := cmd.Context()
+			st, err := a.openStore(ctx)
+			if err != nil {
+				return err
+			}
+			l, err := net.Listen("tcp", addr)
+			if errors.Is(err, syscall.EADDRINUSE) && !cmd.Flags().Changed("addr") {
+				l, err = net.Listen("tcp", "127.0.0.1:0")
+			}
+			if err != nil {
+				return usagef("%w; give --addr a free HOST:PORT, such as 127.0.0.1:0", err)
+			}
+			defer l.Close()
+			name, _, _ := net.SplitHostPort(addr) // Listen has read it
+			dashboard := web.New(st, l, name, web.Controls{Refusal: a.refuseInside(ctx), Resume: a.resumeDetached})
+			if _, err := fmt.Fprintln(a.stdout, dashboard.URL()); err != nil {
+				return err
+			}
+			if !l.Addr().(*net.TCPAddr).IP.IsLoopback() {
+				a.say("Warning: other machines can reach %s, and nothing is encrypted. Whoever sees the token can steer your agents; an SSH tunnel is safer.", l.Addr())
+			}
+			a.say("Open that URL in a browser. Ctrl-C ends the dashboard, and no run.")
+			return dashboard.Serve(ctx)
+		},
+	}
+	cmd.Flags().StringVar(&addr, "addr", "127.0.0.1:7359", "listen on `HOST:PORT`; if the default is taken, a free port is used")
+	return cmd
+}
+
+// resumeDetached resumes a run in the background, with these flags of resume.
+func (a *app) resumeDetached(ctx context.Context, run *store.Run, revision int, flags map[string]string) error {
+	var s settings
+	s.resumeFlags(pflag.NewFlagSet("", pflag.ContinueOnError))
+	for name, value := range flags {
+		if err := s.flags.Set(name, value); err != nil {
+			return usageError{err}
+		}
+	}
+	r, err := a.reassemble(ctx, run, &s)
+	if err == nil {
+		_, err = a.detach(ctx, r, flywheel.Spec{ID: run.ID()}, revision)
+	}
+	return err
+}

@@ -1,0 +1,91 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/flywheel-loop/flywheel/goal"
+	"github.com/flywheel-loop/flywheel/store"
+)
+
+const runsAPage = 50
+
+type listPage struct {
+	frame
+	Groups []group
+	Pager  pager
+}
+
+type group struct {
+	Rank  int
+	Title string
+	Runs  []listed
+}
+
+type listed struct {
+	store.Status
+	Badge    badge
+	Progress *plot
+}
+
+var groupTitles = []string{"Needs you", "Running", "Paused", "Finished"}
+
+// standing says where a goal stands, and its place in groupTitles.
+func standing(g goal.Goal) (b badge, rank int) {
+	switch {
+	case g.Cleared:
+		return badge{"quiet", "Cleared"}, 3
+	case g.State == goal.Completed:
+		return badge{"good", "Completed"}, 3
+	case g.Running():
+		return badge{"busy", "Running"}, 1
+	case g.State == goal.Blocked:
+		return badge{"warn", "Blocked"}, 0
+	case g.Reason.Code == goal.Interrupted:
+		return badge{"warn", "Interrupted"}, 0
+	}
+	return badge{"quiet", "Paused"}, 2
+}
+
+func (s *Server) list(w http.ResponseWriter, r *http.Request) error {
+	n, err := number(r, "page", 1, 1)
+	if err != nil {
+		return err
+	}
+	runs, err := s.store.List(r.Context())
+	if err != nil {
+		return err
+	}
+	rankOf := func(run store.Status) int { _, rank := standing(run.Goal); return rank }
+	slices.SortStableFunc(runs, func(a, b store.Status) int { return cmp.Compare(rankOf(a), rankOf(b)) })
+	page := listPage{frame: frame{Title: "Runs", Live: true}, Pager: newPager("/?", n, len(runs), runsAPage)}
+	if needy, _ := slices.BinarySearchFunc(runs, 1, func(run store.Status, rank int) int { return rankOf(run) - rank }); needy > 0 {
+		page.Title = fmt.Sprintf("(%d) Runs", needy)
+	}
+	runs = runs[(page.Pager.Page-1)*runsAPage:]
+	for _, run := range runs[:min(len(runs), runsAPage)] {
+		b, rank := standing(run.Goal)
+		if len(page.Groups) == 0 || page.Groups[len(page.Groups)-1].Rank != rank {
+			page.Groups = append(page.Groups, group{Rank: rank, Title: groupTitles[rank]})
+		}
+		g := &page.Groups[len(page.Groups)-1]
+		g.Runs = append(g.Runs, listed{run, b, s.progress(r, run.ID)})
+	}
+	return send(w, http.StatusOK, "list", page)
+}
+
+// progress returns a run's most telling plot, if it has one. A run that cannot be
+// read says why on its own page, and does not hide the others.
+func (s *Server) progress(r *http.Request, id string) *plot {
+	h, err := s.history(r.Context(), id)
+	if err != nil {
+		return nil
+	}
+	points, _ := h.series(r.Context())
+	if plots := progressPlots(points); len(plots) > 0 {
+		return &plots[0]
+	}
+	return nil
+}
