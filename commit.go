@@ -10,9 +10,10 @@ import (
 
 // A Committer puts a round's work on the user's branch.
 type Committer interface {
-	// Commit commits all changes, if there are any. Its error, such as a hook's
-	// objection, is told to the worker and refuses a claim.
-	Commit(ctx context.Context, message string) error
+	// Commit commits all changes, if there are any, on the branch of the base
+	// checkpoint. Its error, such as a hook's objection, is told to the worker
+	// and refuses a claim.
+	Commit(ctx context.Context, base Checkpoint, message string) error
 }
 
 const gateCommit = "commit"
@@ -31,7 +32,7 @@ func (st *step) commit() (err error) {
 		message += "\n" + text.Plain(summary) + "\n"
 	}
 	e := Event{Type: EventCommitted}
-	if err := st.Committer.Commit(st.ctx, st.secrets.String(message)); st.ctx.Err() != nil {
+	if err := st.Committer.Commit(st.ctx, s.Base, st.secrets.String(message)); st.ctx.Err() != nil {
 		return nil
 	} else if err != nil {
 		e.Results = []Result{{

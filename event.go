@@ -57,7 +57,7 @@ const (
 	EventReviewStarted EventType = "review_started" // none
 	EventReviewed      EventType = "reviewed"       // Results, Settled
 	EventCommitted     EventType = "committed"      // Checkpoint; Results if the commit failed
-	EventRolledBack    EventType = "rolled_back"    // Message: what got worse; Checkpoint: the files now
+	EventRolledBack    EventType = "rolled_back"    // Message: what got worse; Settled: what is undone; Checkpoint
 	EventRoundEnded    EventType = "round_ended"    // Outcome, Message
 	EventWaiting       EventType = "waiting"        // Message; Until, unless the run stops instead
 )

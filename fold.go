@@ -54,14 +54,7 @@ func (s *State) apply(e Event) (err error) {
 		s.see(e.Checkpoint, e.Settled)
 		s.rebase()
 	case EventSurveyed:
-		// What the user changed meanwhile is never undone. If that is nothing, a
-		// round that was stopped in its checks still faces the ratchet.
-		was := s.Checkpoint
-		was.Commit = e.Checkpoint.Commit
-		untouched := s.round.phase == checking && was == e.Checkpoint
-		if s.survey(e); !untouched {
-			s.rebase()
-		}
+		s.surveyKeepingBest(e)
 	case EventCommitted:
 		s.committed(e)
 	case EventRolledBack:
@@ -90,7 +83,10 @@ func (s *State) apply(e Event) (err error) {
 		s.Goal = s.Goal.EndRound()
 		s.round.outcome, s.round.ruling = e.Outcome, e.Message
 		s.previous, s.round = s.round, round{}
-		s.rebase()
+		// After a crash there is no telling the worker's changes from the user's.
+		if s.best.owed = e.Outcome == OutcomeInterrupted && s.surveyed; !s.best.owed {
+			s.rebase()
+		}
 	case EventWaiting:
 		s.WaitUntil = e.Until
 		if s.round.phase != between {

@@ -20,6 +20,7 @@ type Undoer interface {
 type mark struct {
 	checkpoint Checkpoint
 	results    []Result
+	owed       bool // an interrupted round has not been measured against it
 }
 
 func regressions(results []Result) (all []string) {
@@ -39,7 +40,7 @@ func (st *step) rollBack() (err error) {
 	if err := st.Ratchet.Undo(context.WithoutCancel(st.ctx), s.Checkpoint, s.best.checkpoint); err != nil {
 		return fmt.Errorf("roll back round %d: %w", s.Goal.Rounds, err)
 	}
-	e := Event{Type: EventRolledBack, Message: text.Clip(strings.Join(regressions(s.Results), "; "), 600)}
+	e := Event{Type: EventRolledBack, Settled: s.Checkpoint, Message: text.Clip(strings.Join(regressions(s.Results), "; "), 600)}
 	if e.Checkpoint, err = st.checkpoint("restored"); err == nil {
 		st.record(e)
 	}
@@ -61,6 +62,21 @@ func (s *State) rolledBack(e Event) {
 		s.unchecked, s.surveyed = true, false // a person's change was kept, and makes a new base
 	}
 	s.see(e.Checkpoint)
+}
+
+// surveyKeepingBest takes a new base, so that what the user changed in a pause is
+// never undone. If that is nothing, work that a stop kept from its checks still
+// answers to the old one.
+func (s *State) surveyKeepingBest(e Event) {
+	was := s.Checkpoint
+	was.Commit = e.Checkpoint.Commit
+	keep := was == e.Checkpoint && s.pending == nil && (s.round.phase == checking || s.best.owed)
+	unchecked := s.unchecked
+	if s.survey(e); keep {
+		s.unchecked = unchecked
+	} else {
+		s.rebase()
+	}
 }
 
 // rebase makes the present state the one that later rounds must not fall below.

@@ -20,6 +20,8 @@ type Checkpoint struct {
 	Head string `json:"head,omitempty"`
 	// Branch is the ref that it was on, if any.
 	Branch string `json:"branch,omitempty"`
+	// Staged is the tree that the user's index held, if that could be told.
+	Staged string `json:"staged,omitempty"`
 }
 
 // A FileChange is one file that differs between two checkpoints.

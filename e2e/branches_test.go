@@ -50,7 +50,7 @@ func TestAWorktreeTakesItsPlanAndSetUpAndResumes(t *testing.T) {
 
 	const ready = "test -e deps && test ! -e big"
 	sub.fw(4, "run", "--worktree", "--plan", "TODO.md", "--setup", "ls $FLYWHEEL_WORKSPACE/big >deps", "--max-rounds", "2",
-		"--agent-cmd", ready+" || exit; "+tickNext, "--reviewer-cmd", ready+" && answer achieved").says("without your uncommitted changes")
+		"--agent-cmd", ready+" || exit; "+tickNext, "--reviewer-cmd", ready+" && answer achieved").says("The plan is not committed")
 	sub.fw(0, "resume", "--max-rounds", "9")
 	branch := "flywheel/" + sub.stands("completed plan,reviewer 5").ID
 	equal(t, "commits", u.sh("git log --format=%s main.."+branch), "all done\ndid round 4\ndid round 3\ndid round 2\ndid round 1")
@@ -80,4 +80,19 @@ func TestCommitKeepsNoRoundThatIsRolledBack(t *testing.T) {
 		byRound("echo 5 >n; answer continue", "echo 1 >n; answer continue", "echo 1 >n; answer continue", "echo 9 >n; answer complete"))
 	equal(t, "commits", u.sh("git log --format='%an %s'; git status --porcelain"), "Flywheel all done\nFlywheel did round 1\nuser work")
 	u.in(u.out).fw(2, "run", "Do it", "--commit", "--agent-cmd", "true").says("git init")
+}
+
+func TestWorkOnAnotherBranchCompletesNothing(t *testing.T) {
+	u := newUser(t)
+	u.fw(0, "run", "Do it", "--worktree", "--agent-cmd",
+		byRound("git checkout -qb elsewhere; touch work; answer complete", "git checkout -q -; answer complete"))
+	branch := "flywheel/" + u.stands("completed 2").ID
+	contains(t, u.note("brief2"), "belongs on branch "+branch)
+	u.sh("git merge -q " + branch + " && test -e work")
+
+	u.fw(4, "run", "Do it", "--commit", "--max-rounds", "1", "--agent-cmd", "answer continue")
+	u.sh("git checkout -qb mine; touch notes")
+	u.fw(2, "resume", "--max-rounds", "2").says("switch back")
+	u.sh("git checkout -q main")
+	u.fw(4, "resume", "--max-rounds", "2").says("will also hold the changes to notes")
 }

@@ -211,3 +211,38 @@ func TestAReceiptVerifiesInAFreshClone(t *testing.T) {
 	clone.fw(3, "verify", "receipt.json").says("README is missing", "deep/new is not in the receipt", "p.go differs", "checks failed", "TestB")
 	clone.fw(2, "verify", "go.mod").says("not a receipt")
 }
+
+func TestARollbackLeavesGitAsItWas(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ work, says string }{
+		"all committed":      {"echo bad >f; git add -A; " + gitAsUser + " commit -qm bad", "to bring its commits back: git merge "},
+		"a merge half done":  {gitAsUser + " stash -q; " + gitAsUser + " merge other; true", "rolled back"},
+		"a rebase half done": {gitAsUser + " stash -q; " + gitAsUser + " rebase other; true", "rolled back"},
+		"another branch":     {"git checkout -qf other", "gone to branch other"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			u.sh("git checkout -qb other; echo other >f")
+			u.commit()
+			u.sh("git checkout -q main; echo ok >f")
+			u.commit()
+			u.sh("echo staged >README; touch new; git add .; echo loose >README")
+			const own = "git status; git diff; git diff --cached; git rev-parse HEAD other"
+			before := u.sh(own)
+			u.fw(4, "run", "Do it", "--max-rounds", "1", "--ratchet", "--check", `[ "$(cat f)" = ok ]`, "--agent-cmd", c.work+"; answer continue").says(c.says)
+			equal(t, "the checkout", u.sh(own), before)
+		})
+	}
+}
+
+func TestAnInterruptedRoundStillFacesTheRatchet(t *testing.T) {
+	u := newUser(t)
+	u.sh("echo 5 >n")
+	run := u.start("run", "Do it", "--max-rounds", "2", "--ratchet", "--score", "cat n", "--target", ">=9",
+		"--agent-cmd", byRound("echo 1 >n; "+hold, "answer continue"))
+	u.awaitNote("held")
+	u.fw(0, "pause", "--now")
+	run.exits(5)
+	u.fw(4, "resume")
+	equal(t, "the score", u.sh("cat n"), "5")
+}

@@ -42,6 +42,12 @@ func (p Protect) Rule() string {
 // Validate says what is wrong with the globs, if anything.
 func (p Protect) Validate() error {
 	for _, glob := range p.Globs {
+		if strings.HasPrefix(glob, "!") {
+			return unusable(fmt.Sprintf("%q: a glob cannot be negated; name what is to be protected", glob))
+		}
+		if p.Workspace != nil && strings.Contains(glob, "..") && !mirror.Within(p.Workspace.Root(), filepath.Join(p.Workspace.Dir(), glob)) {
+			return unusable(fmt.Sprintf("%q lies outside the work tree, where nothing can be protected", glob))
+		}
 		if !doublestar.ValidatePattern(glob) {
 			return unusable(fmt.Sprintf("%q is not a valid glob; close its brackets, or put a backslash before them", glob))
 		}

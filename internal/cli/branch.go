@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/git"
 	"github.com/flywheel-loop/flywheel/internal/proc"
 	"github.com/flywheel-loop/flywheel/internal/text"
@@ -31,11 +33,35 @@ func (a *app) settleBranch(ctx context.Context, s *settings, ws *workspace.Git) 
 		return usagef("--worktree starts from HEAD, and there is no commit yet; commit first")
 	case len(dirty) == 0:
 	case s.Worktree:
-		a.say("The worktree starts from HEAD, without your uncommitted changes to %s.", view.Count(len(dirty), "file"))
+		plan, _ := filepath.Rel(ws.Root(), filepath.Join(ws.Dir(), s.Plan)) // both are absolute
+		if i := slices.Index(dirty, plan); i >= 0 {
+			a.say("The plan is not committed as it stands. The branch will hold it, ticked, so move yours aside before you merge.")
+			dirty = slices.Delete(dirty, i, i+1)
+		}
+		if len(dirty) > 0 {
+			a.say("The worktree starts from HEAD, without your uncommitted changes to %s.", view.Count(len(dirty), "file"))
+		}
 	default:
 		return usagef("--commit needs a clean tree, and there are changes to %s; commit or stash them, or use --worktree", text.Line(strings.Join(dirty, ", "), 200))
 	}
 	return nil
+}
+
+// mayCommitOn checks, before a resume, what the user has done to a checkout that
+// the run commits in.
+func (a *app) mayCommitOn(ctx context.Context, r *rig, state flywheel.State) error {
+	repo := (*git.Repo)(r.workspace)
+	if !r.Commit || state.Checkpoint.Commit == "" {
+		return nil
+	}
+	if now := repo.Branch(ctx); now != state.Base.Branch && now != state.Checkpoint.Branch {
+		return usagef("the run commits on %s, and the checkout is now on %s; switch back first", view.Ref(state.Base.Branch), view.Ref(now))
+	}
+	dirty, err := repo.Dirty(ctx)
+	if len(dirty) > 0 {
+		a.say("The next round's commit will also hold the changes to %s.", text.Line(strings.Join(dirty, ", "), 200))
+	}
+	return err
 }
 
 // committer gives commit hooks as long as a check has.
@@ -44,7 +70,10 @@ type committer struct {
 	timeout time.Duration
 }
 
-func (c committer) Commit(ctx context.Context, message string) error {
+func (c committer) Commit(ctx context.Context, base flywheel.Checkpoint, message string) error {
+	if now := c.repo.Branch(ctx); now != base.Branch {
+		return fmt.Errorf("the work belongs on %s, but the checkout is on %s; go back, and bring the work along", view.Ref(base.Branch), view.Ref(now))
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, c.timeout, fmt.Errorf("timed out after %s", c.timeout))
 	defer cancel()
 	return c.repo.Commit(ctx, message)

@@ -98,6 +98,9 @@ func (a *app) arm(ctx context.Context, run *store.Run, r *rig, revision int) (fl
 		a.say("Waiting for round %d of run %s to finish", state.Goal.Rounds, run.ID())
 		err = untilStopped(ctx, run)
 	}
+	if err == nil && state.Goal.Unfinished() {
+		err = a.mayCommitOn(ctx, r, state)
+	}
 	if err == nil {
 		err = run.Acquire(ctx)
 	}

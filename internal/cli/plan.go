@@ -21,9 +21,9 @@ func (a *app) planCommand() *cobra.Command {
 		Short: "Show how a plan is read",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			p, err := plan.Read(a.locate(args[0]))
+			p, err := a.readPlan(a.locate(args[0]))
 			if err != nil {
-				return usageError{err}
+				return err
 			}
 			if a.json {
 				return a.emit(p)
@@ -51,6 +51,17 @@ func (a *app) planCommand() *cobra.Command {
 	return cmd
 }
 
+func (a *app) readPlan(path string) (plan.Plan, error) {
+	p, err := plan.Read(path)
+	if err != nil {
+		return p, usageError{err}
+	}
+	if p.Strays > 0 {
+		a.say("Left out of the plan, for being under no task's heading: %s.", view.Count(p.Strays, "open item"))
+	}
+	return p, nil
+}
+
 // settlePlan freezes the plan's tasks, and takes up its checks.
 func (a *app) settlePlan(s *settings, ws *workspace.Git) error {
 	if s.Plan == "" {
@@ -60,9 +71,12 @@ func (a *app) settlePlan(s *settings, ws *workspace.Git) error {
 	if err != nil {
 		return err
 	}
-	p, err := plan.Read(path)
+	p, err := a.readPlan(path)
 	if err != nil {
-		return usageError{err}
+		return err
+	}
+	if !slices.ContainsFunc(p.Tasks, func(t plan.Task) bool { return t.Required }) {
+		return usagef("%s has only optional tasks, so it would prove nothing; rename their heading, or give the file with -f", s.Plan)
 	}
 	open := 0
 	for _, t := range p.Tasks {

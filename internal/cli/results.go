@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -62,6 +64,9 @@ func (a *app) restoreCommand() *cobra.Command {
 		}
 		said := fmt.Sprintf("Restored %s. To undo that: %s", view.Count(len(files), "file"), undo)
 		a.say("%s", said)
+		if i := slices.IndexFunc(files, func(f flywheel.FileChange) bool { return !filepath.IsLocal(f.Path) }); i >= 0 {
+			a.say("A checkpoint covers the whole work tree, so that includes files outside this folder, such as %s.", files[i].Path)
+		}
 		if to.Head != "" && to.Head != before.Head {
 			a.say("Your branch and index are as they were. At that checkpoint HEAD was %.12s.", to.Head)
 		}
@@ -124,7 +129,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			case a.json:
 				err = a.emit(map[string]any{"verified": len(differences) == 0, "differences": append([]string{}, differences...)})
 			case len(differences) == 0:
-				_, err = fmt.Fprintf(a.stdout, "The receipt holds: the tree is %.12s, and its visible checks and score hold.\n", r.Tree)
+				_, err = fmt.Fprintf(a.stdout, "The receipt holds: the tree is %.12s, and every visible gate passes again.\n", r.Tree)
 			default:
 				_, err = fmt.Fprintf(a.stdout, "The receipt does not hold:\n  %s\n", strings.ReplaceAll(text.Plain(strings.Join(differences, "\n")), "\n", "\n  "))
 			}

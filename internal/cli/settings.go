@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/notify"
 	"github.com/flywheel-loop/flywheel/internal/plan"
 	"github.com/flywheel-loop/flywheel/llm"
 	"github.com/flywheel-loop/flywheel/verify"
-	"github.com/flywheel-loop/flywheel/internal/notify"
 )
 
 // settings say how a run is driven. They are frozen in the store when it
@@ -78,6 +78,7 @@ func (s *settings) resumeFlags(f *pflag.FlagSet) {
 	f.StringVar(&s.Reviewer.Command, "reviewer-cmd", "", "use the shell command `CMD` as the reviewer")
 	f.StringVar(&s.Reviewer.Model, "reviewer-model", "", "the reviewer's model")
 
+	f.BoolVar(&s.AllowTestChanges, "allow-test-changes", false, "accept that original tests no longer pass or run")
 	f.StringVar(&s.Setup, "setup", "", "prepare a scratch copy or worktree with `CMD`, instead of copying ignored files")
 	f.StringVar(&s.Notify.Command, "notify", "", "run `CMD` when the run ends or starts a long wait; see $FLYWHEEL_MESSAGE")
 	f.StringVar(&s.Notify.URL, "notify-url", "", "post the same to `URL`, as JSON that a Slack-style webhook takes")
@@ -105,7 +106,6 @@ func (s *settings) runFlags(f *pflag.FlagSet) {
 	f.StringArrayVar(&s.Scores, "score", nil, "the last number that `CMD` prints must meet --target (repeats)")
 	f.StringArrayVar(&s.Targets, "target", nil, "a `BOUND` for each --score, such as '>=90' or '<=0'")
 	f.StringArrayVar(&s.Protect, "protect", nil, "no file that matches `GLOB` may be added, changed or deleted (repeats)")
-	f.BoolVar(&s.AllowTestChanges, "allow-test-changes", false, "accept that original tests no longer pass or run")
 	f.BoolVar(&s.Ratchet, "ratchet", false, "roll back a round that makes a check, a test or the score worse")
 	f.BoolVar(&s.NoReview, "no-review", false, "accept a claim without a reviewer")
 	s.resumeFlags(f)

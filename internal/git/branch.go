@@ -87,6 +87,12 @@ func (r *Repo) Commit(ctx context.Context, message string) error {
 	return err
 }
 
+// Branch returns the ref that HEAD names, or "".
+func (r *Repo) Branch(ctx context.Context) string {
+	_, branch, _ := r.head(ctx) // a HEAD that cannot be read names none
+	return branch
+}
+
 // HasCommits reports whether a worktree could start from HEAD.
 func (r *Repo) HasCommits(ctx context.Context) bool {
 	head, _, err := r.head(ctx)

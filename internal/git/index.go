@@ -19,6 +19,7 @@ type indexState struct {
 	stamp       string          // of the private index, as it was left
 	seed        string          // of the files that it was made from
 	tree        string          // "" if it has changed since the last write-tree
+	staged      string          // the tree of the user's index, or ""
 	justWritten bool            // by the last capture
 	sparse      map[string]bool // tracked files that a sparse checkout leaves out
 }
@@ -52,6 +53,7 @@ func (r *Repo) seed(ctx context.Context) error {
 	if err := copyFile(r.path("index"), r.userIndex()); err != nil {
 		return err
 	}
+	r.index.staged, _ = r.git.run(ctx, "write-tree") // an index with conflicts has none
 	entries, err := r.git.list(ctx, "ls-files", "-z", "--stage", "-v")
 	if err != nil {
 		return err

@@ -17,6 +17,8 @@ type Snapshot struct {
 	Head string
 	// Branch is the ref that HEAD named, or "" if it was detached.
 	Branch string
+	// Staged is the tree of the user's index, or "" amid a merge or the like.
+	Staged string
 }
 
 const (
@@ -64,6 +66,9 @@ func (r *Repo) snapshot(ctx context.Context, ref string) error {
 	}
 	if s.Head, s.Branch, err = r.head(ctx); err != nil {
 		return err
+	}
+	if len(r.unfinished()) == 0 {
+		s.Staged = r.index.staged
 	}
 	r.unlockRef(ref)
 	// Only a tree that git has just written is sure not to have been pruned.

@@ -1,9 +1,9 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -23,11 +23,11 @@ func (r *Repo) Undo(ctx context.Context, from, to Snapshot) error {
 	if head != from.Head && head != to.Head {
 		return nil // someone has committed since
 	}
-	if err := r.unstage(ctx, from, to); err != nil {
+	if err := r.unstage(ctx, to); err != nil {
 		return err
 	}
 	// Only the branch that the run was on is moved, whichever the agent went to.
-	git, ref := r.runner(r.Root(), filepath.Join(r.layout.GitDir, "index")), to.Branch
+	git, ref := r.runner(r.Root(), r.userIndex()), to.Branch
 	if ref == "" {
 		ref = "HEAD"
 	}
@@ -72,38 +72,39 @@ func (r *Repo) changedPaths(ctx context.Context, from, to string) (pathSet, erro
 	return paths, err
 }
 
-// unstage takes out of the user's index what the undone work committed or
-// staged. What the user had staged of other files stays.
-func (r *Repo) unstage(ctx context.Context, from, to Snapshot) error {
-	git := r.runner(r.Root(), filepath.Join(r.layout.GitDir, "index"))
-	empty, err := git.run(ctx, "hash-object", "-w", "-t", "tree", "/dev/null")
-	if err != nil {
-		return err
-	}
-	tree := func(s Snapshot) string {
-		if s.Head == "" {
-			return empty
+// unfinished returns the git commands that are under way in the user's checkout.
+func (r *Repo) unfinished() (commands []string) {
+	for _, c := range [][2]string{
+		{"rebase-merge", "rebase"}, {"rebase-apply/rebasing", "rebase"}, {"rebase-apply/applying", "am"},
+		{"MERGE_HEAD", "merge"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
+	} {
+		if exists(filepath.Join(r.layout.GitDir, c[0])) {
+			commands = append(commands, c[1])
 		}
-		return s.Head
 	}
-	committed, err := r.changedPaths(ctx, tree(to), tree(from))
+	return commands
+}
+
+// unstage puts the user's index back, and calls off a merge or the like that the
+// undone work left half done.
+func (r *Repo) unstage(ctx context.Context, to Snapshot) error {
+	git := r.runner(r.Root(), r.userIndex())
+	if to.Staged == "" {
+		return nil // the user was amid one already, and that is not ours to end
+	}
+	for _, command := range r.unfinished() {
+		if _, err := git.run(ctx, command, "--quit"); err != nil {
+			return err
+		}
+	}
+	tree := to.Staged
+	if _, pruned := git.run(ctx, "rev-list", "--objects", "--quiet", tree); pruned != nil {
+		tree = cmp.Or(to.Head, to.Commit)
+	}
+	paths, err := git.list(ctx, "diff-index", "--cached", "-z", "--name-only", "--no-renames", "--ita-invisible-in-index", tree, "--")
 	if err != nil {
 		return err
 	}
-	worked, err := r.changedPaths(ctx, to.Commit, from.Commit)
-	if err != nil {
-		return err
-	}
-	staged, err := git.list(ctx, "diff-index", "--cached", "-z", "--name-only", "--no-renames", tree(to), "--")
-	if err != nil {
-		return err
-	}
-	others, err := git.list(ctx, "diff-index", "--cached", "-z", "--name-only", "--no-renames", from.Commit, "--")
-	if err != nil {
-		return err
-	}
-	notAsLeft := newPathSet(others)
-	staged = slices.DeleteFunc(staged, func(path string) bool { return !committed[path] && (!worked[path] || notAsLeft[path]) })
 	git.env = append(git.env, "GIT_LITERAL_PATHSPECS=1")
-	return git.feed(ctx, staged, "reset", "--quiet", tree(to), "--pathspec-from-file=-", "--pathspec-file-nul")
+	return git.feed(ctx, paths, "reset", "--quiet", tree, "--pathspec-from-file=-", "--pathspec-file-nul")
 }

@@ -75,21 +75,28 @@ func (g Gate) Verify(_ context.Context, in flywheel.Inspection) ([]flywheel.Resu
 func match(tasks, now []Task) []*Task {
 	byTitle := map[string][]*Task{}
 	for i := range now {
-		byTitle[now[i].Title] = append(byTitle[now[i].Title], &now[i])
+		byTitle[words(now[i].Title)] = append(byTitle[words(now[i].Title)], &now[i])
 	}
 	found := make([]*Task, len(tasks))
 	for i, t := range tasks {
-		candidates := byTitle[t.Title]
+		candidates := byTitle[words(t.Title)]
 		j := slices.IndexFunc(candidates, func(c *Task) bool {
-			return !slices.ContainsFunc(t.Criteria, func(s string) bool { return !slices.Contains(c.Criteria, s) })
+			return !slices.ContainsFunc(t.Criteria, func(s string) bool {
+				return !slices.ContainsFunc(c.Criteria, func(o string) bool { return words(o) == words(s) })
+			})
 		})
 		if j >= 0 {
 			found[i] = candidates[j]
-			byTitle[t.Title] = slices.Delete(candidates, j, j+1)
+			byTitle[words(t.Title)] = slices.Delete(candidates, j, j+1)
 		}
 	}
 	return found
 }
+
+var decoration = strings.NewReplacer("**", "", "~~", "", "✅", "", "✓", "", "✔", "", "☑", "", "\ufe0f", "")
+
+// words is a task's text without the marks that people add as they tick it.
+func words(s string) string { return strings.TrimSpace(decoration.Replace(s)) }
 
 func (t Task) name() string { return "(" + t.ID + ") " + t.Title }
 

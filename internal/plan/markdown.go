@@ -14,14 +14,16 @@ import (
 // A marker is any bullet or number that people put before an item.
 const marker = `(?:[-*+•◦▪‣·●○■–—−]|\(?\d+(?:\.\d+)*[.)]?|\(?[a-zA-Z]{1,4}[.)])`
 
+const spare = `(?:optional|future|nice[ -]to[ -]haves?)`
+
 var (
 	// The box must not start a link, as in "[x](url)".
 	boxItem     = regexp.MustCompile(`^[\s>]*(?:` + marker + `\s*)*\\?[\[［【]\s*([xXｘх✓✔/~-]?)\s*\\?[\]］】](?:\s+(\S.*)|([^\s(:\[].*))$`)
 	bullet      = regexp.MustCompile(`^\s*` + marker + `\s+(.*)$`)
-	ownID       = regexp.MustCompile(`^[*_\[]*([A-Z]{1,5}-?\d+[a-z]?(?:\.\d+)*)[*_\]:.]*\s+(?:[-–—:]\s+)?(.+)$`)
-	taskHeading = regexp.MustCompile(`(?i)^(?:task|iteration) (\d+[a-z]?(?:\.\d+)*) ?[:：] ?(.*)$`)
-	optional    = regexp.MustCompile(`(?i)^[^\pL]*(?:(?:phase|priority|part|step|stage) [\w.]+[^\pL]+)?(?:optional|future|nice[ -]to[ -]haves?)\b|[(\[] ?(?:optional|future|nice[ -]to[ -]have) ?[)\]]|[-–—:] (?:optional|future|nice[ -]to[ -]have)$`)
-	notOptional = regexp.MustCompile(`(?i)future[ -]proof`)
+	ownID       = regexp.MustCompile(`^[*_\[]*([A-Z]{1,5}-?\d+[a-z]?(?:\.\d+)*|\d+(?:\.\d+)+|\d+\.)[*_\]:.]*\s+(?:[-–—:]\s+)?(.+)$`)
+	taskHeading = regexp.MustCompile(`(?i)^(?:task|iteration) (\d+[a-z]?(?:\.\d+)*)(?:$| ?[:：.)–—-] ?| )(.*)$`)
+	// A heading that only starts with such a word, as "Optional parameters" does, is not one.
+	optional    = regexp.MustCompile(`(?i)(?:^[^\pL]*| [-–—] |[:/&,] ?|\b(?:and|or) )` + spare + `(?: (?:tasks?|items?|work|ideas?|enhancements?|improvements?|features?|considerations?|extras?|goals?|plans?|steps?|phases?|polish|follow-ups?|backlog|roadmap|additions?|extensions?|scope|todos?))*(?:[^\pL<]*$| ?[(/&:,]| [-–—] | (?:and|or) )|[(\[] ?` + spare + ` ?(?:[)\],:]|[-–—] )`)
 	validation  = regexp.MustCompile(`(?i)^[^\pL]*validation commands?[^\pL]*$`)
 	frontMatter = regexp.MustCompile(`(?s)\A\s*(?:---[ \t]*\n[\w"'-][^\n:\[]*:.*?\n(?:---|\.\.\.)|\+\+\+[ \t]*\n.*?\n\+\+\+)[ \t]*\n`)
 	codeSpan    = regexp.MustCompile("``\\s?(.+?)\\s?``|`([^`]+)`")
@@ -136,7 +138,7 @@ func parseMarkdown(source string) Plan {
 		}
 	}
 	if len(r.loose) > 0 && !slices.ContainsFunc(r.plan.Tasks, func(t Task) bool { return t.Criteria != nil }) {
-		r.plan.Tasks = r.loose
+		r.plan.Tasks, r.plan.Strays = r.loose, 0
 	}
 	return r.plan
 }
@@ -147,7 +149,7 @@ func (r *reader) under(is func(string) bool) bool {
 }
 
 func (r *reader) required() bool {
-	return !r.under(func(h string) bool { return optional.MatchString(h) && !notOptional.MatchString(h) })
+	return !r.under(optional.MatchString)
 }
 
 func (r *reader) heading(l line) {
@@ -167,12 +169,15 @@ func (r *reader) heading(l line) {
 }
 
 func (r *reader) box(title string, done bool) {
-	task := Task{ID: strconv.Itoa(len(r.loose) + 1), Title: title, Done: done, Required: r.required()}
+	title, starred := strings.CutPrefix(title, "* ") // how Kiro marks an optional task
+	task := Task{ID: strconv.Itoa(len(r.loose) + 1), Title: title, Done: done, Required: r.required() && !starred}
 	if m := ownID.FindStringSubmatch(title); m != nil && !wordLike.MatchString(m[1]) {
-		task.ID, task.Title = m[1], m[2]
+		task.ID, task.Title = strings.TrimSuffix(m[1], "."), m[2]
 	}
 	r.loose = append(r.loose, task)
-	if r.section > 0 {
+	if r.section == 0 && task.Required && !done {
+		r.plan.Strays++
+	} else if r.section > 0 {
 		open := &r.plan.Tasks[len(r.plan.Tasks)-1]
 		if task.Required || !open.Required {
 			open.Criteria, open.Done = append(open.Criteria, title), done && (open.Done || open.Criteria == nil)

@@ -21,6 +21,8 @@ type Plan struct {
 	Tasks []Task `json:"tasks"`
 	// Checks are the commands that the plan says must pass.
 	Checks []string `json:"checks"`
+	// Strays counts the open boxes that are in no task's section.
+	Strays int `json:"-"`
 }
 
 // A Task is one piece of a plan.

@@ -56,9 +56,11 @@ const prd = `{"userStories": [
 ]}`
 
 var samples = map[string]string{
-	checkList: "x T001 Lay the floor | 2 写测试 | 3 Paint (twice) | ? 4 A porch | x 5 S3 upload",
-	ralphex:   "x 1 First | 2a Second | 2.5 Only prose | $ go test ./... | $ make lint | $ go vet .",
-	prd:       "B Second | A First | x C Third",
+	checkList:                            "x T001 Lay the floor | 2 写测试 | 3 Paint (twice) | ? 4 A porch | x 5 S3 upload",
+	ralphex:                              "x 1 First | 2a Second | 2.5 Only prose | $ go test ./... | $ make lint | $ go vet .",
+	"- [ ] 1. Top\n  - [ ]* 1.2 Extra\n": "1 Top | ? 1.2 Extra",
+	"### Task 1 - A\n- [x] a\n### Task 2. B\n- [ ] b\n": "x 1 A | 2 B",
+	prd: "B Second | A First | x C Third",
 	`[{"description": "One", "passes": true, "steps": ["s"]}, {"description": "Two"}]`: "x 1 One | 2 Two",
 	`{"features": [{"id": 7, "description": "One", "passes": "False"}]}`:               "7 One",
 }
@@ -107,6 +109,22 @@ func TestPlansAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestWhichHeadingsAreOptional(t *testing.T) {
+	for want, headings := range map[bool][]string{
+		true: {
+			"Optional", "Future Enhancements", "🔮 Future work:", "Nice-to-haves", "Optional / Later", "Phase 5: Optional", "Polish (optional)",
+			"Low Priority / Future", "Tests for Story 1 (OPTIONAL - only if requested) ⚠️", "Future (v2)",
+		},
+		false: {"Optional parameters support", "Future<T> combinators", "Future-facing API", "Make the name optional", "Non-optional", "Futures"},
+	} {
+		for _, heading := range headings {
+			if p := parseMarkdown("## " + heading + "\n- [ ] a\n"); p.Tasks[0].Required == want {
+				t.Errorf("%q: optional should be %v", heading, want)
+			}
+		}
+	}
+}
+
 func TestAPlanThatCannotBeReadSaysWhy(t *testing.T) {
 	for source, want := range map[string]string{
 		"":                            "give it with -f",
@@ -136,6 +154,7 @@ func TestOnlyATickFinishesATask(t *testing.T) {
 		{twins, "- [x] Test\n- [x] Test, later\n", "failed 1 of 2 tasks are done; deleted or reworded"},
 		{twins, "- [x] Test\n<!-- - [x] Test -->\n", "failed 1 of 2"},
 		{twins, "- [x] Test\n## Optional\n- [ ] Test\n", "failed 1 of 2 tasks are done; next"},
+		{twins, "- [x] ~~Test~~\n- [x] **Test** ✅\n", "passed"},
 		{twins, "nothing", "failed the plan cannot be read"},
 		{"- [x] One\n- [ ] Two\n## Future\n- [ ] Three\n", "- [x] One\n- [x] Two\n", "passed 2 of 2"},
 		{section, "### Task 1: One\n- [x] a\n", "failed 0 of 1 tasks are done; deleted or reworded"},

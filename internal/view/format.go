@@ -107,6 +107,8 @@ func Gate(r flywheel.Result) string {
 	switch {
 	case r.Progress != nil && r.Status != flywheel.Passed:
 		return r.Gate + " open"
+	case r.Status == flywheel.Referred:
+		return r.Gate + " in doubt"
 	case r.Verdict == nil:
 		return r.Gate + " " + string(r.Status)
 	case r.Verdict.Achieved:
@@ -117,3 +119,11 @@ func Gate(r flywheel.Result) string {
 
 // Branch is the branch of a run that has a worktree.
 func Branch(run string) string { return "flywheel/" + run }
+
+// Ref names what a checkout is on.
+func Ref(ref string) string {
+	if ref == "" {
+		return "a detached HEAD"
+	}
+	return "branch " + text.Line(strings.TrimPrefix(ref, "refs/heads/"), 100)
+}

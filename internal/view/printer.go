@@ -69,8 +69,7 @@ func (p *Printer) Lines(e flywheel.Event) []string {
 	case flywheel.EventChecked, flywheel.EventCommitted, flywheel.EventReviewed:
 		return p.results("  ", e.Results)
 	case flywheel.EventRolledBack:
-		return append(p.block("  rolled back, since this got worse: ", e.Message),
-			fmt.Sprintf("    to bring the work back: flywheel restore %s --round %d", p.Run, e.Round))
+		return p.rolledBack(e)
 	case flywheel.EventReviewStarted:
 		p.usesTools, p.shown = false, 0
 		return []string{"  the reviewer looks at the claim"}
@@ -173,6 +172,19 @@ func (p *Printer) worked(e flywheel.Event) []string {
 	if p.Full {
 		lines = append(lines, p.each("    evidence: ", r.Evidence)...)
 		lines = append(lines, p.each("    next: ", r.NextSteps)...)
+	}
+	return lines
+}
+
+func (p *Printer) rolledBack(e flywheel.Event) []string {
+	lines := append(p.block("  rolled back, since this got worse: ", e.Message),
+		fmt.Sprintf("    to bring the work back: flywheel restore %s --round %d", p.Run, e.Round))
+	switch undone, now := e.Settled, e.Checkpoint; {
+	case undone.Head == now.Head:
+	case undone.Branch != now.Branch && undone.Branch != "":
+		lines = append(lines, "    the round had gone to "+Ref(undone.Branch)+", and whatever it committed there stays")
+	default:
+		lines = append(lines, fmt.Sprintf("    to bring its commits back: git merge %.12s", undone.Head))
 	}
 	return lines
 }
