@@ -75,11 +75,13 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Start", a.runCommand(), a.chatCommand(), a.demoCommand())
-	group("Look", a.statusCommand(), a.listCommand(), a.logCommand(), a.diffCommand())
+	group("Look", a.statusCommand(), a.watchCommand(), a.listCommand(), a.logCommand(), a.diffCommand(), a.planCommand())
 	group("Control", a.pauseCommand(), a.resumeCommand(), a.steerCommand(), a.editCommand())
-	group("Results", a.restoreCommand(), a.receiptCommand(), a.verifyCommand())
-	group("Serve", a.mcpCommand())
-	group("Set up", a.pruneCommand())
+	group("Results", a.restoreCommand(), a.receiptCommand(), a.verifyCommand(), a.reportCommand())
+	group("Serve", a.serveCommand(), a.mcpCommand())
+	group("Set up", a.initCommand(), a.doctorCommand(), a.pruneCommand())
+	root.SetCompletionCommandGroupID("Set up")
+	root.SetHelpCommandGroupID("Set up")
 	root.AddCommand(a.driverCommand())
 	return root
 }
