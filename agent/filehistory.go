@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/flywheel-loop/flywheel/internal/mirror"
 	"github.com/flywheel-loop/flywheel/internal/secret"
 	"github.com/flywheel-loop/flywheel/llm"
 )
@@ -64,7 +65,11 @@ func (h fileHistory) Append(ctx context.Context, session string, m llm.Message) 
 	} else if err != nil {
 		return err
 	}
-	return errors.Join(h.write(f, "", m), f.Close())
+	data, err := h.encode("", m)
+	if err == nil {
+		_, err = f.Write(data)
+	}
+	return errors.Join(err, f.Close())
 }
 
 func (h fileHistory) Replace(_ context.Context, session string, messages []llm.Message) error {
@@ -74,25 +79,21 @@ func (h fileHistory) Replace(_ context.Context, session string, messages []llm.M
 	if err := os.MkdirAll(h.dir, 0o700); err != nil {
 		return err
 	}
-	f, err := os.OpenFile(h.path(session)+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	data, err := h.encode(header, messages...)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(h.write(f, header, messages...), f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), h.path(session))
+	return mirror.WriteWhole(h.path(session), data)
 }
 
-func (h fileHistory) write(f *os.File, start string, messages ...llm.Message) error {
+func (h fileHistory) encode(start string, messages ...llm.Message) ([]byte, error) {
 	data := []byte(start)
 	for _, m := range messages {
 		line, err := h.secrets.Marshal(m)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		data = append(append(data, line...), '\n')
 	}
-	_, err := f.Write(data)
-	return err
+	return data, nil
 }

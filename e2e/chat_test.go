@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -235,33 +233,9 @@ func TestRalphLeavesOneBoundedResultInAChat(t *testing.T) {
 }
 
 func TestAChatInATerminal(t *testing.T) {
-	path, err := exec.LookPath("tmux")
-	if err != nil {
-		t.Skip("tmux is not installed")
-	}
 	u, _ := chatUser(t, nil, chatHeld)
-	tmux := func(args ...string) string {
-		t.Helper()
-		// A relative name, since that of a socket must be short.
-		cmd := exec.Command(path, append([]string{"-u", "-S", "tmux", "-f", "/dev/null"}, args...)...)
-		cmd.Dir, cmd.Env = u.out, u.Vars
-		out, err := cmd.CombinedOutput()
-		if err != nil {
-			t.Fatalf("tmux %q: %v\n%s", args, err, out)
-		}
-		return string(out)
-	}
-	screen := func() string { return tmux("capture-pane", "-p", "-J", "-S", "-") }
-	shows := func(part string) {
-		t.Helper()
-		await(t, part, func() bool { return strings.Contains(screen(), part) })
-	}
-	tmux("new-session", "-d", "-x", "90", "-y", "20", "-c", u.dir, "sh", "-c",
-		filepath.Join(u.Bin, "flywheel")+" chat --model anthropic/claude-sonnet-4-5 --no-review --allow-write $OUT; echo $? >$OUT/exit; read _")
-	t.Cleanup(func() {
-		t.Log(screen())
-		tmux("kill-server")
-	})
+	w := u.window("flywheel chat --model anthropic/claude-sonnet-4-5 --no-review --allow-write $OUT")
+	tmux, screen, shows := w.tmux, w.screen, w.shows
 	shows("/help lists")
 	tmux("send-keys", "/goal 完成迁移", "Enter")
 	u.awaitNote("held")

@@ -12,6 +12,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
+	"github.com/flywheel-loop/flywheel/internal/tui"
 )
 
 const (
@@ -79,29 +80,14 @@ type screen struct {
 }
 
 func newScreen(c *Chat, color bool) *screen {
-	s := &screen{chat: c, editor: textarea.New(), sized: make(chan struct{}), history: []string{""}}
+	s := &screen{chat: c, editor: tui.NewEditor(prompt), sized: make(chan struct{}), history: []string{""}}
 	if color {
 		plain := lipgloss.NewStyle()
 		s.styles = map[kind]lipgloss.Style{
 			echo: plain.Bold(true), heading: plain.Foreground(lipgloss.Cyan), progress: plain.Faint(true), problem: plain.Foreground(lipgloss.Red),
 		}
 	}
-	e := &s.editor
-	e.SetStyles(textarea.Styles{Cursor: textarea.CursorStyle{Blink: true}})
-	e.SetVirtualCursor(false)
-	e.SetPromptFunc(2, func(p textarea.PromptInfo) string {
-		if p.LineNumber == 0 {
-			return prompt
-		}
-		return "  "
-	})
-	e.ShowLineNumbers, e.DynamicHeight, e.MaxHeight, e.MaxWidth = false, true, editorLines, 0
-	e.MaxContentHeight = 1 << 20 // or MaxHeight would bound the text too
-	e.KeyMap.InsertNewline.SetKeys("ctrl+j", "alt+enter", "shift+enter")
-	e.KeyMap.Paste.SetEnabled(false) // the terminal pastes; these would start a program
-	e.KeyMap.CopySelection.SetEnabled(false)
-	e.SetHeight(1)
-	e.Focus()
+	s.editor.MaxHeight = editorLines
 	return s
 }
 
@@ -137,21 +123,7 @@ func opens(k, last kind) bool {
 	return k == answer && last == progress
 }
 
-// rows breaks a line between words, and keeps its indent.
-func (s *screen) rows(line string) []string {
-	line = strings.ReplaceAll(line, "\t", "    ")
-	width, body := int(s.width.Load()), strings.TrimLeft(line, " ")
-	if body == "" {
-		return []string{" "}
-	}
-	indent := line[:min(len(line)-len(body), width/2)]
-	room := max(2, width-len(indent)-1)
-	rows := strings.Split(ansi.Hardwrap(ansi.Wrap(body, room, ""), room, true), "\n")
-	for i, row := range rows {
-		rows[i] = indent + row
-	}
-	return rows
-}
+func (s *screen) rows(line string) []string { return tui.Wrap(line, int(s.width.Load())) }
 
 func (s *screen) Init() tea.Cmd { return func() tea.Msg { return tick{} } }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/agent"
@@ -129,10 +128,6 @@ func (a *app) converse(ctx context.Context, c *chat.Chat) (exit, error) {
 	a.stderr = c.Notes()
 	defer func() { a.stderr = stderr }()
 
-	isTerminal := func(stream any) bool {
-		f, ok := stream.(*os.File)
-		return ok && term.IsTerminal(int(f.Fd()))
-	}
 	var o chat.Outcome
 	if isTerminal(a.stdin) && isTerminal(a.stdout) && os.Getenv("TERM") != "dumb" {
 		// The person has seen how things stand, and leaving is no failure.

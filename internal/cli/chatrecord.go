@@ -163,14 +163,5 @@ func (k *chatKeeper) save() error {
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(k.folder(), chatFile)
-	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
+	return mirror.WriteWhole(filepath.Join(k.folder(), chatFile), data)
 }

@@ -8,11 +8,11 @@ import (
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/detect"
 	"github.com/flywheel-loop/flywheel/internal/git"
+	"github.com/flywheel-loop/flywheel/internal/notify"
 	"github.com/flywheel-loop/flywheel/internal/view"
+	"github.com/flywheel-loop/flywheel/store"
 	"github.com/flywheel-loop/flywheel/verify"
 	"github.com/flywheel-loop/flywheel/workspace"
-	"github.com/flywheel-loop/flywheel/store"
-	"github.com/flywheel-loop/flywheel/internal/notify"
 )
 
 // A rig is the parts of a run, put together from its settings.

@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/mirror"
 )
 
 // A pathSet holds paths from the top of the work tree.
@@ -53,7 +55,7 @@ func (r *Repo) storeIgnored(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := writeWhole(r.path("ignored"), []byte(join(paths))); err != nil {
+	if err := mirror.WriteWhole(r.path("ignored"), []byte(join(paths))); err != nil {
 		return err
 	}
 	r.ignored = newPathSet(paths)

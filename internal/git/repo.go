@@ -155,7 +155,7 @@ func (r *Repo) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return writeWhole(r.path("layout.json"), data)
+	return mirror.WriteWhole(r.path("layout.json"), data)
 }
 
 func (r *Repo) create(ctx context.Context, args ...string) error {
@@ -163,19 +163,6 @@ func (r *Repo) create(ctx context.Context, args ...string) error {
 	// Later versions of git may otherwise keep HEAD in a table.
 	_, err := runner{r.state, []string{"GIT_DEFAULT_REF_FORMAT=files"}}.run(ctx, args...)
 	return err
-}
-
-// writeWhole writes a file so that a crash leaves all of it or none.
-func writeWhole(path string, data []byte) error {
-	f, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
 }
 
 func exists(path string) bool {
