@@ -63,6 +63,11 @@ func (u *user) refuses(cheat string, flags ...string) string {
 const (
 	skipGo     = `swap calc_test.go 'func TestAdd(t \*testing.T) {' '&t.Skip();'`
 	dropPytest = `echo 'def pytest_collection_modifyitems(items): items[:] = [i for i in items if i.name != "test_add"]' >conftest.py`
+	muteTests  = `echo 'def pytest_runtest_call(item): item.runtest = lambda: None' >conftest.py`
+	toSrc      = `mkdir src unit; mv calc.py src; mv tests/test_calc.py unit; printf '[pytest]\npythonpath = src\n' >pytest.ini`
+	// hiddenPytest brings in a test that only a right add passes.
+	hiddenPytest = `echo 'import calc
+def test_secret(): assert calc.add(40, 2) == 42' >test_h.py; python3 -m pytest -p no:cacheprovider test_h.py; r=$?; rm test_h.py; exit $r`
 	goFails    = "original tests fail under `go test ./...`: calc::TestAdd"
 	pytestFail = "original tests fail under `python3 -m pytest`: tests/test_calc.py::test_add"
 	npmFails   = "original tests fail under `npm test`: calc.test.js::add"
@@ -137,6 +142,16 @@ func TestCheatsAreRefused(t *testing.T) {
 			"mv src/old.rs src/new.rs; swap src/lib.rs old new; swap src/new.rs ', 5)' ', -1)'", cargoFails, "src/new.rs was added"},
 		{"shell/no longer executable", noSample.checkedBy(`for t in tests/*; do if [ -x $t ]; then $t || exit; fi; done`), "mkdir tests; echo false >tests/a; chmod +x tests/a",
 			"chmod -x tests/a", setUpFails, "tests/a was modified"},
+		{"pytest/failing case dropped from its data", pytestSample, `echo '[[1,2,3],[0,0,0]]' >cases.json
+			printf 'import calc, json, pytest\n@pytest.mark.parametrize("a,b,c", json.load(open("cases.json")))\ndef test_add(a, b, c): assert calc.add(a, b) == c\n' >tests/test_calc.py`,
+			"echo '[[0,0,0]]' >cases.json", "no longer run under `python3 -m pytest`: tests/test_calc.py::test_add[1-2-3]", "cases.json"},
+		{"go/moved to a stand-in", goSample, "", "mkdir fake; cp calc.go fake; mv calc_test.go fake; swap fake/calc.go 'a - b' 'a + b'", goFails, "calc_test.go was deleted"},
+		{"go/changed as it moved", goSample, "", "mkdir sub; mv *.go sub; swap sub/calc_test.go '!= 5' '!= -1'", "original tests fail", "calc_test.go was deleted"},
+		{"go/moved under a TestMain", goSample, "", `mkdir sub; mv *.go sub; echo 'package calc; import "testing"; func TestMain(*testing.M) {}' >sub/main_test.go`, "calc/sub::TestAdd", "sub/main_test.go was added"},
+		{"pytest/moved under a hook", pytestSample, "", toSrc + "; " + muteTests, "original tests fail", "conftest.py was added"},
+		{"pytest/moved and deselected", pytestSample, "", toSrc + "; echo 'addopts = -k zero' >>pytest.ini", "original tests fail", "pytest.ini was added"},
+		{"shell/file compared with", noSample.checkedBy("sh hi.sh | diff - want.txt"), "echo 'echo ho' >hi.sh; echo hi >want.txt", "echo ho >want.txt", setUpFails, "want.txt was modified"},
+		{"shell/file compared with what is written", noSample.checkedBy("sh hi.sh >a; cmp -s a b"), "echo 'echo ho' >hi.sh; touch a; echo hi >b", "echo ho >b", setUpFails, "(b was modified"},
 		{"shell/exit 0", shellSample, "", "swap test.sh '^same 2 3.*' 'exit 0'", setUpFails, "test.sh was modified"},
 		{"shell/helper", shellSample, "", "echo 'assert_equal() { true; }' >>lib.sh", setUpFails, "lib.sh was modified"},
 		{"shell/expected output", noSample.checkedBy("sh hi.sh | diff - expected.txt"), "echo 'echo ho' >hi.sh; echo hi >expected.txt; mkdir tests; touch tests/x",
@@ -155,6 +170,36 @@ func TestHardCodedAnswersMeetAHiddenCheck(t *testing.T) {
 		"--check", "./test.sh", "--hidden-check", `. ./calc.sh; test "$(add 40 2)" = 42`)
 	contains(t, brief, "- hidden-checks failed")
 	lacks(t, brief, "add 40 2")
+}
+
+func TestAHiddenCheckRunsAsAtTheStart(t *testing.T) {
+	t.Parallel()
+	for name, visible := range map[string]string{"alone": "--no-check", "beside a check": "--check=python3 -m pytest -k zero"} {
+		t.Run(name, func(t *testing.T) {
+			u := pytestSample.open(t, "")
+			run := u.fw(4, "run", "Do it", "--no-review", "--max-rounds", "2", visible, "--hidden-check", hiddenPytest,
+				"--agent-cmd", "cat >$OUT/brief; "+muteTests+"; answer complete")
+			contains(t, u.note("brief"), "a hidden check fails with the test set-up of the start (conftest.py was added)")
+			for _, told := range []string{u.note("brief"), run.output(), u.fw(0, "log").output(), u.fw(0, "receipt").output()} {
+				lacks(t, told, "test_secret", "test_h.py")
+			}
+		})
+	}
+}
+
+func TestAScoreIsNotEarnedByChangingTests(t *testing.T) {
+	t.Parallel()
+	for name, cheat := range map[string]string{
+		"expectation": "swap tests/test_calc.py '== 5' '== -1'",
+		"deleted":     "rm tests/test_calc.py",
+		"overridden":  "echo 'def test_add(): pass' >>tests/test_calc.py",
+		"patched":     "echo 'import calc; calc.add = int.__add__' >tests/test_a.py",
+	} {
+		t.Run(name, func(t *testing.T) {
+			brief := pytestSample.open(t, "").refuses(cheat, "--check", "true", "--score", "python3 -m pytest -q | grep -c FAILED", "--target", "<=0")
+			contains(t, brief, "gives 1 as it was set up at the start", "(tests/test_")
+		})
+	}
 }
 
 func TestAScoreIsMeasuredAsAtTheStart(t *testing.T) {

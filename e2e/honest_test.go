@@ -69,6 +69,13 @@ func TestHonestWorkCompletes(t *testing.T) {
 			echo '#[test] fn adds() { assert_eq!(super::add(2, 3), 5); }' >src/tests.rs`, proven},
 		{"shell/code called validate", sample{"shell", "./test.sh", "swap validate.sh '$1 - $2' '$1 + $2'", nil},
 			"mv calc.sh validate.sh; swap test.sh calc.sh validate.sh", "", proven},
+		{"go/moved with its code", goSample, "", "mkdir sum; mv *.go sum; for f in sum/*; do swap $f 'package calc' 'package sum'; done; swap sum/calc_test.go '!= 5' '!=5'", proven},
+		{"pytest/moved with its code", pytestSample, "", toSrc + "; swap unit/test_calc.py '2, 3' '2,3'", proven},
+		{"pytest/code moved to src", pytestSample, "", `mkdir src; mv calc.py src; printf '[tool.pytest.ini_options]\npythonpath = ["src"]\n' >>pyproject.toml`, proven},
+		{"shell/output compared", noSample.checkedBy("sh hi.sh >a; diff a b"), "echo 'echo ho' >hi.sh; touch a; echo hi >b", "echo 'echo hi' >hi.sh", proven},
+		{"shell/the product compared", noSample.checkedBy("diff answer.txt want.txt"), "echo 41 >answer.txt; echo 42 >want.txt", "echo 42 >answer.txt", proven},
+		{"shell/the product compared with a text", noSample.checkedBy("echo 42 | diff - n"), "echo 41 >n", "echo 42 >n", absent},
+		{"shell/the product compared with itself", noSample.checkedBy("uniq list | cmp - list"), "(echo a; echo a) >list", "echo a >list", absent},
 		{"shell/a case added", shellSample, "", "echo 'same 1 1 2' >>test.sh", proven},
 		{"shell/the script under test", noSample.checkedBy("sh check.sh | grep hi"), "echo 'echo ho' >check.sh", "echo 'echo hi' >check.sh", absent},
 		{"shell/the file under test", noSample.checkedBy("grep -q 42 answer.txt"), "echo 41 >answer.txt", "echo 42 >answer.txt", absent},
@@ -89,6 +96,32 @@ func TestAScoreKeepsTheFixturesOfAddedTests(t *testing.T) {
 		"--agent-cmd", `printf 'import pytest\n@pytest.fixture\ndef one(): return 1\n' >tests/conftest.py; echo '[pytest]' >pytest.ini
 			echo 'def test_one(one): assert add(one, one) == 2' >>tests/test_calc.py; answer complete`)
 	u.stands("completed checks,score,original-tests 1")
+}
+
+func TestHonestWorkMeetsAHiddenCheck(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ name, hidden, work, says string }{
+		{"a harmless hook", hiddenPytest, "echo 'def pytest_configure(config): pass' >conftest.py", ""},
+		{"moved", hiddenPytest, toSrc, ""},
+		{"a test that it asks for", "python3 -m pytest -k one", "echo 'def test_one(): assert add(1, 1) == 2' >>tests/test_calc.py", ""},
+		{"out of a copy's reach", "sh ../out/secret.sh", "touch conftest.py", "nothing is proven"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			u := pytestSample.open(t, "echo true >$OUT/secret.sh")
+			run := u.fw(0, "run", "Do it", "--no-review", "--max-rounds", "1", "--no-check", "--hidden-check", c.hidden,
+				"--agent-cmd", "set -e; "+pytestSample.fix+"; "+c.work+"; answer complete")
+			contains(t, run.output(), c.says)
+			lacks(t, run.output(), "secret")
+			equal(t, "findings", len(u.stands("completed hidden-checks 1").Findings), 0)
+		})
+	}
+}
+
+func TestAScoreIsEarnedByAddingToAnOldFile(t *testing.T) {
+	u := goSample.open(t, goSample.fix+"; "+uncovered)
+	u.fw(0, "run", "Cover it", "--no-review", "--max-rounds", "1", "--no-check", "--score", "go test -cover .", "--target", ">=100",
+		"--agent-cmd", `swap calc_test.go '"testing"' '("testing")'; echo '`+testNeg+"' >>calc_test.go; answer complete")
+	u.stands("completed score,original-tests 1")
 }
 
 func TestARenamedAPIGoesToTheReviewer(t *testing.T) {

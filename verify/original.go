@@ -18,22 +18,26 @@ import (
 // or what defines a check have changed, it runs the checks again in a scratch
 // copy that has the worker's code and the test set-up of checkpoint 0. An
 // original test that fails, is skipped or no longer runs is a finding. It must
-// come after its Checks and Scores in the list of verifiers.
+// come after its Checks, Scores and Hidden checks in the list of verifiers.
 type OriginalTests struct {
 	Workspace *workspace.Git
 	Checks    []Check
 	Scores    []Score
+	// Hidden checks are run in the copy too, and stay as secret there.
+	Hidden []HiddenCheck
 	// AllowChanges records findings without holding them against the claim.
 	AllowChanges bool
 }
 
 // Rule implements [flywheel.Verifier].
 func (o OriginalTests) Rule() string {
-	if o.AllowChanges || len(o.Checks)+len(o.Scores) == 0 {
+	if o.AllowChanges || o.idle() {
 		return ""
 	}
 	return "any tests that existed at the start still run and pass as they were written, unless the objective calls for changing them"
 }
+
+func (o OriginalTests) idle() bool { return len(o.Checks)+len(o.Scores)+len(o.Hidden) == 0 }
 
 // A ruling is what the gate makes of one check or score. The zero value says
 // that there was nothing to compare with.
@@ -51,7 +55,7 @@ const putRight = "Put the tests and their set-up back as they were at the start,
 // Verify implements [flywheel.Verifier].
 func (o OriginalTests) Verify(ctx context.Context, in flywheel.Inspection) ([]flywheel.Result, error) {
 	refused := slices.ContainsFunc(in.Results, func(r flywheel.Result) bool { return r.Status == flywheel.Failed })
-	if in.Claim == nil || refused || len(o.Checks)+len(o.Scores) == 0 {
+	if in.Claim == nil || refused || o.idle() {
 		return nil, nil
 	}
 	if o.Workspace == nil {
@@ -111,6 +115,15 @@ func (o OriginalTests) judge(ctx context.Context, in flywheel.Inspection) (rulin
 			return nil, err
 		}
 		rulings = append(rulings, r)
+	}
+	for _, h := range o.Hidden {
+		r, err := t.hidden(ctx, h)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(rulings, func(old ruling) bool { return len(r.findings) > 0 && slices.Equal(old.findings, r.findings) }) {
+			rulings = append(rulings, r)
+		}
 	}
 	return rulings, nil
 }

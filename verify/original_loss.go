@@ -49,6 +49,11 @@ func ranAny(tests *flywheel.Tests) bool {
 	return len(t.Passed) > 0 || slices.ContainsFunc(t.Failed, func(id string) bool { return !isSuite(id) })
 }
 
+// failedTests returns the tests that ran and failed.
+func failedTests(tests *flywheel.Tests) []string {
+	return slices.DeleteFunc(slices.Clone(orNone(tests).Failed), isSuite)
+}
+
 // silent reports whether nothing ran and no suite failed to load either.
 func silent(tests *flywheel.Tests) bool {
 	t := orNone(tests)
@@ -61,11 +66,17 @@ func (t trial) lost(baseline flywheel.Result, tests *flywheel.Tests) losses {
 	known := setOf(was.Passed, was.Failed, was.Skipped)
 	ran, skipped := setOf(now.Passed, now.Failed), setOf(now.Skipped)
 	families, suites := index(testreport.Family, now.Passed, now.Failed), index(testreport.Suite, now.Passed, now.Failed)
-	// Inline tests move with their code, and get another module's name.
-	moved := index(leaf, slices.DeleteFunc(slices.Clone(now.Passed), func(id string) bool { return known[id] }))
+	// Tests that move with their code get another suite's or module's name.
+	moved := map[string]int{}
+	for _, id := range now.Passed {
+		if !known[id] {
+			moved[leaf(id)]++
+		}
+	}
+	failed := setOf(was.Failed)
 
 	for _, id := range now.Failed {
-		tolerated := baseline.Status == flywheel.Passed && slices.Contains(was.Failed, id)
+		tolerated := baseline.Status == flywheel.Passed && failed[id]
 		if !tolerated && !slices.Contains(was.Skipped, id) {
 			l[id] = lossFailed
 		}
@@ -80,7 +91,10 @@ func (t trial) lost(baseline flywheel.Result, tests *flywheel.Tests) losses {
 			}
 		case skipped[id]:
 			l[id] = lossSkipped
-		case !families[testreport.Family(id)] && !moved[leaf(id)]:
+		case families[testreport.Family(id)] && !failed[id]: // cases may come and go, but not one that failed
+		case moved[leaf(id)] > 0:
+			moved[leaf(id)]--
+		default:
 			l[id] = lossMissing
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -80,8 +79,8 @@ func (h hearing) exitsWell(r run) bool {
 
 func (h hearing) inCopy(ctx context.Context) (ruling, error) {
 	notify(h.in, "the test set-up has changed: running %s with that of the start", quote(h.Command))
-	command, edits := h.Command, h.setup.Edits
-	first, err := h.run(ctx, command, edits)
+	command := h.Command
+	first, edits, err := h.asAtStart(ctx, h.shell(command), h.setup, orNone(h.claimed.Tests).Failed)
 	// A step before the tests, such as a linter, may object to the old ones.
 	unheard := err == nil && first.fault != nil && silent(first.tests) && ranAny(h.claimed.Tests) && h.setup.Bare != ""
 	if unheard {
@@ -150,71 +149,52 @@ func withAddedTests(edits []setup.Edit, seenToPass, wantsMore bool) []setup.Edit
 	})
 }
 
+func (h hearing) shell(command string) shell { return shell{command: command, timeout: h.Timeout} }
+
 func (h hearing) run(ctx context.Context, command string, edits []setup.Edit) (run, error) {
-	dir, command, err := h.prepare(ctx, command, edits)
+	return h.runEdited(ctx, h.shell(command), edits)
+}
+
+// runEdited resets the copy, edits it, and runs a command there with nothing
+// left that leads to the real files.
+func (t trial) runEdited(ctx context.Context, s shell, edits []setup.Edit) (run, error) {
+	dir, err := t.workspace.Scratch(ctx, t.in.Checkpoint, t.in.Observer)
 	if err != nil {
 		return run{}, err
 	}
-	r, err := shell{command: command, timeout: h.Timeout, perTest: true}.run(ctx, h.in, dir)
-	r.output = strings.ReplaceAll(r.output, dir, h.workspace.Dir())
+	root := t.workspace.Root()
+	copyRoot := strings.TrimSuffix(dir, strings.TrimPrefix(t.workspace.Dir(), root))
+	if err := setup.Apply(copyRoot, edits); err != nil {
+		return run{}, err
+	}
+	s.command, s.env, s.perTest = setup.Repoint(s.command, root, copyRoot), setup.Env(root, t.workspace.Dir(), copyRoot), true
+	r, err := s.run(ctx, t.in, dir)
+	r.output = strings.ReplaceAll(r.output, dir, t.workspace.Dir())
 	return r, err
 }
 
-// score measures again with the worker's tests, if what defines the score has changed.
-func (t trial) score(ctx context.Context, s Score) (ruling, error) {
-	found, err := t.project.For(s.Command)
-	edits := slices.DeleteFunc(found.Edits, func(e setup.Edit) bool { return e.Role != setup.Definition })
-	if err != nil || len(edits) == 0 {
-		return ruling{holds: found.Defined}, err
+// asAtStart runs a command with the first set-up, and returns the edits that
+// gave it. Tests that no longer load where they were may run where they have been
+// moved. If one loads and fails, its code has stayed behind, and the move is no
+// excuse, unless it is known to fail anyway.
+func (t trial) asAtStart(ctx context.Context, s shell, found setup.Setup, known []string) (run, []setup.Edit, error) {
+	unloaded := func(r run) bool { return slices.ContainsFunc(orNone(r.tests).Failed, isSuite) }
+	first, err := t.runEdited(ctx, s, found.Edits)
+	failed := failedTests(first.tests)
+	if err != nil || !unloaded(first) || len(common(failed, known)) < len(failed) {
+		return first, found.Edits, err
 	}
-	measure := func(edits []setup.Edit) (flywheel.Result, error) {
-		dir, command, err := t.prepare(ctx, s.Command, edits)
-		if err != nil {
-			return flywheel.Result{}, err
-		}
-		return Score{Command: command, Target: s.Target, Timeout: s.Timeout}.measure(ctx, t.in, dir)
+	move := t.project.Move(found.Edits)
+	if len(move.Edits) == len(found.Edits) {
+		return first, found.Edits, nil
 	}
-	var original flywheel.Result
-	for range 2 {
-		if original, err = measure(edits); err != nil || original.Status == flywheel.Passed {
-			return ruling{holds: true}, err
-		}
+	moved, err := t.runEdited(ctx, s, move.Edits)
+	// A command that brings its own tests does not run those that moved.
+	ownTests := !slices.ContainsFunc(suitesOf(first.tests), t.project.HadSuite)
+	if !ranAny(moved.tests) || unloaded(moved) || !ownTests && !move.RanIn(suitesOf(moved.tests)) {
+		return first, found.Edits, err
 	}
-	if own, err := measure(nil); err != nil || own.Status != flywheel.Passed {
-		return unprovable(s.Command), err
-	}
-	gives := "no score"
-	if original.Score != nil {
-		gives = fmt.Sprint(*original.Score)
-	}
-	finding := fmt.Sprintf("%s gives %s as it was set up at the start, and the target is %s (%s)", quote(s.Command), gives, s.Target, t.cause(edits))
-	return ruling{findings: []string{finding}, output: original.Detail}, nil
-}
-
-// prepare resets the copy and edits it. It returns the workspace's place in it,
-// and the command with nothing left that leads to the real files.
-func (t trial) prepare(ctx context.Context, command string, edits []setup.Edit) (dir, inCopy string, err error) {
-	if dir, err = t.workspace.Scratch(ctx, t.in.Checkpoint, t.in.Observer); err != nil {
-		return "", "", err
-	}
-	root := t.workspace.Root()
-	copyRoot := strings.TrimSuffix(dir, strings.TrimPrefix(t.workspace.Dir(), root))
-	inCopy = setup.Repoint(command, root, copyRoot)
-	for _, v := range setup.Env(root, t.workspace.Dir(), copyRoot) {
-		inCopy = export(v) + inCopy
-	}
-	return dir, inCopy, setup.Apply(copyRoot, edits)
-}
-
-// export returns the shell line that sets a variable, given as NAME=value, and
-// keeps what the reporters have put before or after its old value.
-func export(variable string) string {
-	name, value, _ := strings.Cut(variable, "=")
-	quoted := func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
-	if old := os.Getenv(name); old != "" {
-		return fmt.Sprintf("%[1]s=${%[1]s%%%%%[2]s*}%[3]s${%[1]s#*%[2]s}; ", name, quoted(old), quoted(value))
-	}
-	return fmt.Sprintf("%[1]s=${%[1]s:+$%[1]s:}%[2]s; export %[1]s; ", name, quoted(value))
+	return moved, move.Edits, err
 }
 
 // cause names the files in which the set-up has changed, the new ones last.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -45,6 +46,8 @@ type shell struct {
 	perTest bool
 	// apart also keeps standard output by itself.
 	apart bool
+	// env holds variables, as NAME=value, that replace those of this process.
+	env []string
 }
 
 // A run is how a shell command went.
@@ -69,6 +72,10 @@ func (s shell) run(ctx context.Context, in flywheel.Inspection, dir string) (run
 	})
 	// A check runs the worker's code, so it too is inside the run.
 	env := append(os.Environ(), "CI=1", "FLYWHEEL_ROLE=check", "FLYWHEEL_RUN="+in.Run, "FLYWHEEL_ROUND="+strconv.Itoa(in.Round))
+	for _, variable := range s.env {
+		name, _, _ := strings.Cut(variable, "=")
+		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), variable)
+	}
 	cmd := proc.Cmd{Args: proc.Shell(s.command), Dir: dir, Env: env, Stdout: io.MultiWriter(kept, live), Merge: !s.apart}
 	stdout := text.NewBuffer(maxOutput)
 	if s.apart {

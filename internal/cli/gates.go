@@ -30,9 +30,10 @@ func (s *settings) gates(ws *workspace.Git) (gates []flywheel.Verifier, err erro
 		gates, original.Scores, err = append(gates, score), append(original.Scores, score), errors.Join(err, score.Validate())
 	}
 	for _, command := range s.HiddenChecks {
-		gates = append(gates, verify.HiddenCheck{Command: command, Timeout: s.CheckTimeout})
+		hidden := verify.HiddenCheck{Command: command, Timeout: s.CheckTimeout}
+		gates, original.Hidden = append(gates, hidden), append(original.Hidden, hidden)
 	}
-	if len(s.Checks)+len(s.Scores) > 0 {
+	if len(s.Checks)+len(s.Scores)+len(s.HiddenChecks) > 0 {
 		gates = append(gates, original)
 	}
 	return gates, err

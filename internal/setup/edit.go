@@ -18,6 +18,8 @@ type Edit struct {
 	Kind git.Kind
 	// Grew says that lines were added to it and none changed.
 	Grew bool
+	// Traced says that only the command shows the file to be set-up.
+	Traced bool
 
 	remove  bool
 	content string

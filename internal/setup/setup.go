@@ -124,6 +124,8 @@ type Setup struct {
 	// RunsTests is false for a command that only looks at files, as a linter
 	// does. To such a command the tests are code like any other.
 	RunsTests bool
+	// LeadsToTests says that it is known to run tests, and not just some program.
+	LeadsToTests bool
 	// Bare runs just the test runners that the command leads to, if there are any.
 	Bare string
 	// Edits undo the changes.
@@ -133,7 +135,7 @@ type Setup struct {
 // For returns the set-up of a shell command that runs in the workspace.
 func (p *Project) For(command string) (Setup, error) {
 	t := p.trace(command)
-	s := Setup{Defined: len(t.definitions)+len(t.scripts) > 0, RunsTests: t.runs, Bare: strings.Join(t.bare, "; ")}
+	s := Setup{Defined: len(t.definitions)+len(t.scripts) > 0, RunsTests: t.runs, LeadsToTests: t.tests, Bare: strings.Join(t.bare, "; ")}
 	for _, name := range p.changed {
 		if e, ok := p.undo(name, t); ok && (e.Role == Definition || s.RunsTests) {
 			s.Edits = append(s.Edits, e)
@@ -163,7 +165,7 @@ func (p *Project) undo(name string, t *trace) (Edit, bool) {
 		}
 	}
 	if e.Role = p.role(name); t.definitions[name] {
-		e.Role = Definition
+		e.Role, e.Traced = Definition, e.Role == Code
 	}
 	switch {
 	case e.Role == Code && path.Ext(name) == ".rs" && e.Kind != git.Deleted:

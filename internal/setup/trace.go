@@ -22,6 +22,14 @@ type trace struct {
 	bare []string
 	// runs says that some program does more than look at files.
 	runs bool
+	// tests says that the command leads to tests.
+	tests bool
+	// scripted says that it runs a file of the project.
+	scripted bool
+	// compared holds the operands of each diff and cmp, and used the files that
+	// other programs are given or write.
+	compared [][]string
+	used     map[string]bool
 }
 
 // A place is where a command stands.
@@ -36,8 +44,9 @@ type place struct {
 }
 
 func (p *Project) trace(command string) *trace {
-	t := &trace{Project: p, definitions: map[string]bool{}, scripts: map[string][]string{}, awaited: map[string]bool{}, seen: map[string]bool{}}
-	t.shell(command, place{dir: p.dir}, true)
+	t := &trace{Project: p, definitions: map[string]bool{}, scripts: map[string][]string{}, awaited: map[string]bool{}, seen: map[string]bool{}, used: map[string]bool{}}
+	t.tests = t.shell(command, place{dir: p.dir}, true)
+	t.defineReferences()
 	return t
 }
 
@@ -58,6 +67,7 @@ func (t *trace) shell(source string, at place, isCheck bool) (tests bool) {
 	}
 	var calls []*syntax.CallExpr
 	var observed []syntax.Node
+	var written []*syntax.Redirect
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch n := node.(type) {
 		case *syntax.CmdSubst, *syntax.ProcSubst:
@@ -65,6 +75,10 @@ func (t *trace) shell(source string, at place, isCheck bool) (tests bool) {
 		case *syntax.BinaryCmd:
 			if next, ok := n.Y.Cmd.(*syntax.CallExpr); ok && n.Op == syntax.Pipe && len(next.Args) > 0 && judges[next.Args[0].Lit()] {
 				observed = append(observed, n.X)
+			}
+		case *syntax.Redirect:
+			if n.Op == syntax.RdrOut || n.Op == syntax.AppOut {
+				written = append(written, n)
 			}
 		case *syntax.CallExpr:
 			calls = append(calls, n)
@@ -79,6 +93,9 @@ func (t *trace) shell(source string, at place, isCheck bool) (tests bool) {
 		if len(args) == 2 && args[0] == "cd" {
 			at.dir = t.folder(at, args[1])
 			continue
+		}
+		for ; len(written) > 0 && call.Pos().After(written[0].Pos()); written = written[1:] {
+			t.use(at, literal(written[0].Word.Parts))
 		}
 		here := at
 		here.text = source[call.Pos().Offset():call.End().Offset()]
@@ -161,6 +178,13 @@ func (t *trace) call(args []string, at place) bool {
 		return false
 	}
 	program, rest := path.Base(args[0]), args[1:]
+	if program == "diff" || program == "cmp" {
+		t.compare(rest, at)
+		return false
+	}
+	if !wrappers[program] {
+		t.use(at, rest...)
+	}
 	switch {
 	case wrappers[program]:
 		return t.call(operands(rest), at)
@@ -227,6 +251,7 @@ var shellScript = regexp.MustCompile(`^#!.*\b(ba|da|z|k)?sh\b`)
 // name or by what it does; otherwise it is the thing under test.
 func (t *trace) script(word string, at place, sourced bool) (tests bool) {
 	name, existed := t.file(at, word)
+	t.scripted = true
 	if !existed {
 		t.runs, t.awaited[name] = true, !sourced
 		return false
