@@ -305,6 +305,7 @@ func TestTheDashboardAnswersOnlyItsOwner(t *testing.T) {
 	refusal, _ := d.ask(409, "POST", run+"/resume", "")
 	contains(t, refusal, "the limit of 1 round is reached")
 	d.ask(409, "POST", run+"/resume", "max-rounds=2&revision=1")
+	u.fw(2, "serve", "--addr", "").says("--addr is HOST:PORT")
 	u.fw(2, "serve", "--addr", strings.TrimPrefix(d.base, "http://")).says("give --addr a free")
 
 	u.Set("FLYWHEEL_ROLE=worker", "FLYWHEEL_RUN="+before.ID)

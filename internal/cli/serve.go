@@ -24,6 +24,10 @@ func (a *app) serveCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
+			name, _, err := net.SplitHostPort(addr)
+			if err != nil {
+				return usagef("--addr is HOST:PORT, such as 127.0.0.1:8000, and %q is not", addr)
+			}
 			st, err := a.openStore(ctx)
 			if err != nil {
 				return err
@@ -36,7 +40,6 @@ func (a *app) serveCommand() *cobra.Command {
 				return usagef("%w; give --addr a free HOST:PORT, such as 127.0.0.1:0", err)
 			}
 			defer l.Close()
-			name, _, _ := net.SplitHostPort(addr) // Listen has read it
 			dashboard := web.New(st, l, name, web.Controls{Refusal: a.refuseInside(ctx), Resume: a.resumeDetached})
 			if _, err := fmt.Fprintln(a.stdout, dashboard.URL()); err != nil {
 				return err

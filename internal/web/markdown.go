@@ -38,7 +38,7 @@ func Markdown(ctx context.Context, st *store.Store, run *store.Run) ([]byte, err
 	}
 	quote := func(title, s string) { section(title, "> ", strings.Split(strings.TrimSpace(clean(s, 4000)), "\n")...) }
 
-	fmt.Fprintf(&b, "## %s\n\n**%s.** %s\n", inert(p.Headline()), p.Badge.Label, inert(p.Standing))
+	fmt.Fprintf(&b, "## %s\n\n**%s.** %s\n", inert(headline(p.Goal.Objective)), p.Badge.Label, inert(p.Standing))
 	if p.Abridged() {
 		quote("Objective", p.Goal.Objective)
 	}

@@ -40,16 +40,18 @@ func hash(source string) string {
 // templates are parsed at first use, so that other commands do not pay for them.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"style":  func() template.CSS { return template.CSS(style) },
-		"script": func() template.JS { return template.JS(script) },
-		"policy": func() string { return reportPolicy },
-		"text":   func(s string) string { return clean(s, maxText) },
-		"line":   line,
-		"runURL": runURL,
-		"clock":  view.Clock,
-		"count":  view.Count,
-		"cost":   view.Cost,
-		"join":   strings.Join,
+		"style":    func() template.CSS { return template.CSS(style) },
+		"script":   func() template.JS { return template.JS(script) },
+		"policy":   func() string { return reportPolicy },
+		"text":     func(s string) string { return clean(s, maxText) },
+		"line":     line,
+		"headline": headline,
+		"spans":    spans,
+		"runURL":   runURL,
+		"clock":    view.Clock,
+		"count":    view.Count,
+		"cost":     view.Cost,
+		"join":     strings.Join,
 	}).ParseFS(assets, "assets/*.html"))
 })
 
@@ -69,6 +71,22 @@ var keys = sync.OnceValue(secret.FromEnv)
 func clean(s string, limit int) string { return text.Clip(keys().String(text.Plain(s)), limit) }
 
 func line(limit int, s string) string { return text.Line(keys().String(s), limit) }
+
+// A span is a stretch of prose, or of the code that backticks mark in it.
+type span struct {
+	Text string
+	Code bool
+}
+
+func spans(s string) (list []span) {
+	if strings.Count(s, "`")%2 != 0 {
+		return []span{{Text: s}}
+	}
+	for i, part := range strings.Split(s, "`") {
+		list = append(list, span{part, i%2 == 1})
+	}
+	return list
+}
 
 func runURL(id string) string { return "/runs/" + url.PathEscape(id) }
 

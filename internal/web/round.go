@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -61,6 +62,9 @@ func newRound(run string, gathered view.Round) round {
 		if r.Report.Status == flywheel.Blocked && r.Outcome == flywheel.OutcomeReported {
 			r.Badge = badge{"warn", "Blocked"}
 		}
+	}
+	if r.Outcome == flywheel.OutcomeRefused && slices.ContainsFunc(r.Gates, func(g gate) bool { return g.Status == flywheel.Failed }) {
+		r.Ruling = "" // the gates say it
 	}
 	if !r.Ended.IsZero() {
 		r.Took = view.Duration(r.Ended.Sub(r.Started))

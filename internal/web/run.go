@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -14,7 +15,10 @@ import (
 	"github.com/flywheel-loop/flywheel/store"
 )
 
-const roundsAPage = 20
+const (
+	roundsAPage = 20
+	maxNotes    = 20
+)
 
 // A runPage is the overview of a run, in the dashboard or in a report.
 type runPage struct {
@@ -32,9 +36,9 @@ type runPage struct {
 	Rounds          []round
 
 	// For the dashboard.
-	Refusal      error
-	Raises       []raise
-	Newer, Older string
+	Refusal              error
+	Raises               []raise
+	Newer, Older, Oldest string
 	// For a report.
 	Cuts []string
 	Diff *patch
@@ -65,17 +69,20 @@ func newRunPage(ctx context.Context, h *history) (*runPage, error) {
 		State: s, Workspace: h.run.Place().Dir, Driven: s.Goal.Unfinished() && h.run.Live(), Gates: gates(s.Results),
 		Meters: meters(s), Plots: append(progressPlots(points), spendPlot(points)), points: points,
 	}
+	if early := len(s.Notes) - maxNotes; early > 0 {
+		p.Notes = append([]string{fmt.Sprintf("… %s, in flywheel log", view.Count(early, "earlier note"))}, s.Notes[early:]...)
+	}
 	p.Badge, p.Standing = p.stands()
-	p.Title = p.Badge.Label + ": " + p.Headline()
+	p.Title = p.Badge.Label + ": " + headline(p.Goal.Objective)
 	return p, nil
 }
 
-// Headline is the start of the objective.
-func (p *runPage) Headline() string { return headline(p.Goal.Objective) }
-
 // Abridged reports whether the objective has more to it than the headline.
-func (p *runPage) Abridged() bool { return p.Headline() != strings.TrimSpace(p.Goal.Objective) }
+func (p *runPage) Abridged() bool {
+	return headline(p.Goal.Objective) != strings.TrimSpace(p.Goal.Objective)
+}
 
+// headline is the start of an objective.
 func headline(objective string) string {
 	first, _, _ := strings.Cut(strings.TrimSpace(objective), "\n")
 	return line(140, strings.TrimPrefix(first, "# "))
@@ -167,6 +174,7 @@ func (s *Server) overview(w http.ResponseWriter, r *http.Request, h *history) er
 	}
 	if top >= roundsAPage {
 		p.Older = fmt.Sprintf("%s?round=%d#timeline", base, top-roundsAPage)
+		p.Oldest = fmt.Sprintf("%s?round=%d#timeline", base, roundsAPage-1)
 	}
 	if top+roundsAPage < p.Goal.Rounds {
 		p.Newer = fmt.Sprintf("%s?round=%d#timeline", base, top+roundsAPage)
@@ -182,19 +190,22 @@ func (s *Server) overview(w http.ResponseWriter, r *http.Request, h *history) er
 	return send(w, http.StatusOK, "run", p)
 }
 
-// doing returns the last line of the round's latest activity.
-func doing(ctx context.Context, run *store.Run, s flywheel.State) (latest string, _ error) {
+// doing returns what was last said or called, or failing that, last printed.
+func doing(ctx context.Context, run *store.Run, s flywheel.State) (string, error) {
+	var said, printed string
 	for e, err := range run.Read(ctx, store.Query{After: s.Seq - 8, Round: &s.Goal.Rounds}) {
 		if err != nil {
 			return "", err
 		}
-		if a := e.Activity; a != nil && strings.TrimSpace(a.Text) != "" {
-			if latest = strings.TrimSpace(a.Text); a.Kind == flywheel.ActivityOutput {
-				latest = latest[strings.LastIndexByte(latest, '\n')+1:]
-			}
+		switch a := e.Activity; {
+		case a == nil:
+		case a.Kind == flywheel.ActivityOutput:
+			printed = cmp.Or(strings.TrimSpace(a.Text), printed)
+		default:
+			said = a.Text
 		}
 	}
-	return line(200, latest), nil
+	return line(200, cmp.Or(said, printed[strings.LastIndexByte(printed, '\n')+1:])), nil
 }
 
 // roundOf returns the round that a request names.
@@ -215,6 +226,3 @@ type detailPage struct {
 	Diff  *patch
 	Log   []entry
 }
-
-// Headline is the start of the objective.
-func (p detailPage) Headline() string { return headline(p.Goal.Objective) }
