@@ -135,9 +135,9 @@ func (s State) Ruling() string {
 	return strings.TrimSpace(strings.Join([]string{s.previous.ruling, describeResults(s.Results), s.lastRefusal()}, "\n"))
 }
 
-// Judged returns the checkpoint on which the run was completed, before the checks
+// FinalCheckpoint returns the checkpoint on which the run was completed, before the checks
 // wrote any files of their own. Until then it returns the latest.
-func (s State) Judged() Checkpoint {
+func (s State) FinalCheckpoint() Checkpoint {
 	if s.Goal.State == goal.Completed {
 		return s.previous.checkpoint
 	}

@@ -50,9 +50,9 @@ func (in Inspection) AtBaseline() bool { return in.Round == 0 && in.Claim == nil
 // A Result is what one gate found.
 type Result struct {
 	// Gate is the name under which it stands in [State.VerifiedBy].
-	Gate    string `json:"gate"`
-	Command string `json:"command,omitempty"`
-	Status  Status `json:"status"`
+	Gate    string     `json:"gate"`
+	Command string     `json:"command,omitempty"`
+	Status  GateStatus `json:"status"`
 	// Summary is one line. Detail is what the worker needs to put it right.
 	Summary string `json:"summary,omitempty"`
 	Detail  string `json:"detail,omitempty"`
@@ -86,18 +86,18 @@ type Tests struct {
 	Skipped []string `json:"skipped,omitempty"`
 }
 
-// Status is how a gate came out.
-type Status string
+// GateStatus is how a gate came out.
+type GateStatus string
 
 // The statuses of a [Result].
 const (
-	Passed Status = "passed"
+	Passed GateStatus = "passed"
 	// Failed refuses a claim.
-	Failed Status = "failed"
+	Failed GateStatus = "failed"
 	// Referred leaves the findings to the reviewer, and without one refuses.
-	Referred Status = "referred"
+	Referred GateStatus = "referred"
 	// Unproven neither refuses a claim nor counts towards it.
-	Unproven Status = "unproven"
+	Unproven GateStatus = "unproven"
 )
 
 // A Verdict is a reviewer's answer to a claim.
@@ -108,7 +108,7 @@ type Verdict struct {
 	NextInstruction string   `json:"next_instruction,omitempty"`
 }
 
-func anyHas(results []Result, status Status) bool {
+func anyHas(results []Result, status GateStatus) bool {
 	return slices.ContainsFunc(results, func(r Result) bool { return r.Status == status })
 }
 

@@ -20,7 +20,7 @@ func TestCheck(t *testing.T) {
 	for _, c := range []struct {
 		check Check
 		round int
-		want  flywheel.Status
+		want  flywheel.GateStatus
 		says  string
 	}{
 		{Check{Command: `test "$CI" = 1 && test -z "$(cat)"`}, 0, flywheel.Passed, ""},
@@ -58,7 +58,7 @@ func TestADetectedCheckThatFailedAtTheBaseline(t *testing.T) {
 	}
 	in.Baseline = verify(baseline, true)
 	in.Round, in.Claim = 1, &flywheel.Report{}
-	for output, want := range map[string]flywheel.Status{
+	for output, want := range map[string]flywheel.GateStatus{
 		"--- FAIL: TestB (0.31s)\n--- FAIL: TestA (0.02s)\n2 failed, 9 passed": flywheel.Referred,
 		"--- FAIL: TestB (0.31s)\n1 failed, 6 passed":                          flywheel.Referred,
 		"--- FAIL: TestB (0.31s)\n--- FAIL: TestC (0.02s)\n2 failed, 5 passed": flywheel.Failed,

@@ -14,6 +14,7 @@ import (
 	"github.com/flywheel-loop/flywheel/internal/proc"
 	"github.com/flywheel-loop/flywheel/store"
 	"github.com/flywheel-loop/flywheel/workspace"
+	"github.com/spf13/pflag"
 )
 
 const (
@@ -77,6 +78,22 @@ func (a *app) runDetached(ctx context.Context, r *rig, spec flywheel.Spec, revis
 		_, err = a.printStatus(ctx, run, "result")
 	} else {
 		_, err = fmt.Fprintln(a.stdout, run.ID())
+	}
+	return err
+}
+
+// resumeDetached resumes a run in the background, with these flags of resume.
+func (a *app) resumeDetached(ctx context.Context, run *store.Run, revision int, flags map[string]string) error {
+	var s settings
+	s.resumeFlags(pflag.NewFlagSet("", pflag.ContinueOnError))
+	for name, value := range flags {
+		if err := s.flags.Set(name, value); err != nil {
+			return usageError{err}
+		}
+	}
+	r, err := a.reassemble(ctx, run, &s)
+	if err == nil {
+		_, err = a.detach(ctx, r, flywheel.Spec{ID: run.ID()}, revision)
 	}
 	return err
 }

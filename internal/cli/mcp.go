@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -110,7 +111,13 @@ func (h *host) control(ctx context.Context, id string, c flywheel.Command, onEve
 	if err = cmp.Or(err, h.refuseInside(ctx)); err != nil {
 		return flywheel.State{}, err
 	}
-	if c.Action != goal.Resume && c.Action != goal.Complete {
+	if c.Action == goal.Resume {
+		flags := map[string]string{}
+		if c.MaxRounds != 0 {
+			flags["max-rounds"] = strconv.Itoa(c.MaxRounds)
+		}
+		return stateOf(ctx)(run, h.resumeDetached(ctx, run, c.Revision, flags))
+	} else if c.Action != goal.Complete {
 		return flywheel.Control(ctx, run, c)
 	}
 	var s settings
@@ -118,10 +125,6 @@ func (h *host) control(ctx context.Context, id string, c flywheel.Command, onEve
 	r, err := h.reassemble(ctx, run, &s)
 	if err != nil {
 		return flywheel.State{}, err
-	}
-	if c.Action == goal.Resume {
-		r.MaxRounds = cmp.Or(c.MaxRounds, r.MaxRounds)
-		return stateOf(ctx)(h.detach(ctx, r, flywheel.Spec{ID: id}, c.Revision))
 	}
 	r.loop.OnEvent = onEvent
 	return stateOf(ctx)(run, h.claim(ctx, run, r, c))

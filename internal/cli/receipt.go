@@ -31,7 +31,7 @@ func (a *app) receiptCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		r, err := receipt.New(ctx, state, state.Judged(), ws)
+		r, err := receipt.New(ctx, state, state.FinalCheckpoint(), ws)
 		if err != nil {
 			return err
 		}

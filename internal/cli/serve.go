@@ -1,18 +1,14 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
-	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/web"
-	"github.com/flywheel-loop/flywheel/store"
 )
 
 func (a *app) serveCommand() *cobra.Command {
@@ -53,20 +49,4 @@ func (a *app) serveCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&addr, "addr", "127.0.0.1:7359", "listen on `HOST:PORT`; if the default is taken, a free port is used")
 	return cmd
-}
-
-// resumeDetached resumes a run in the background, with these flags of resume.
-func (a *app) resumeDetached(ctx context.Context, run *store.Run, revision int, flags map[string]string) error {
-	var s settings
-	s.resumeFlags(pflag.NewFlagSet("", pflag.ContinueOnError))
-	for name, value := range flags {
-		if err := s.flags.Set(name, value); err != nil {
-			return usageError{err}
-		}
-	}
-	r, err := a.reassemble(ctx, run, &s)
-	if err == nil {
-		_, err = a.detach(ctx, r, flywheel.Spec{ID: run.ID()}, revision)
-	}
-	return err
 }

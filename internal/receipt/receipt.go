@@ -41,15 +41,15 @@ type Receipt struct {
 
 // A Gate is one gate's result. A hidden check's command is only a hash.
 type Gate struct {
-	Gate    string          `json:"gate"`
-	Command string          `json:"command,omitempty"`
-	Target  string          `json:"target,omitempty"`
-	Result  flywheel.Status `json:"result"`
-	Summary string          `json:"summary"`
-	Score   *float64        `json:"score,omitempty"`
+	Gate    string              `json:"gate"`
+	Command string              `json:"command,omitempty"`
+	Target  string              `json:"target,omitempty"`
+	Result  flywheel.GateStatus `json:"result"`
+	Summary string              `json:"summary"`
+	Score   *float64            `json:"score,omitempty"`
 	// Baseline is the result before any work, if the gate had one then.
-	Baseline      flywheel.Status `json:"baseline,omitempty"`
-	BaselineScore *float64        `json:"baseline_score,omitempty"`
+	Baseline      flywheel.GateStatus `json:"baseline,omitempty"`
+	BaselineScore *float64            `json:"baseline_score,omitempty"`
 	// Failing and Fingerprint are the failures of a check that were accepted.
 	Failing     []string `json:"failing,omitempty"`
 	Fingerprint string   `json:"fingerprint,omitempty"`

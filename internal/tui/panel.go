@@ -166,7 +166,7 @@ func (p panel) gates() section {
 	return s
 }
 
-var gateLooks = map[flywheel.Status]struct {
+var gateLooks = map[flywheel.GateStatus]struct {
 	mark string
 	tone tone
 	rank int

@@ -75,13 +75,24 @@ func Spent(s flywheel.State) string {
 	return strings.Join(append(parts, "cost "+Cost(u)), ", ")
 }
 
-// CarryOn returns the command that resumes a run, raising each limit that is in
-// the way to twice what is used.
+// CarryOn returns the command that resumes a run.
 func CarryOn(s flywheel.State) string {
-	command, l, u := "flywheel resume "+s.Goal.ID, s.Limits, s.Usage()
+	command := "flywheel resume " + s.Goal.ID
+	for _, r := range Raises(s) {
+		command += " --" + r.Flag + " " + r.Value
+	}
+	return command
+}
+
+// A Raise is a new value for a limit's flag.
+type Raise struct{ Flag, Value string }
+
+// Raises returns each limit that is in a run's way, at twice what is used.
+func Raises(s flywheel.State) (raises []Raise) {
+	l, u := s.Limits, s.Usage()
 	raise := func(reached bool, flag string, value any) {
 		if reached {
-			command += fmt.Sprintf(" --%s %v", flag, value)
+			raises = append(raises, Raise{flag, fmt.Sprint(value)})
 		}
 	}
 	twice := func(limit, used time.Duration) string {
@@ -97,7 +108,7 @@ func CarryOn(s flywheel.State) string {
 	raise(l.Cost > 0 && cost >= l.Cost, "max-cost", math.Ceil(200*max(l.Cost, cost))/100)
 	raise(s.Refusals >= l.Reviews, "max-reviews", 2*max(l.Reviews, s.Refusals))
 	raise(s.Goal.Reason != nil && s.Goal.Reason.Code == goal.WaitLimit, "max-wait", Exact(max(2*l.Wait, flywheel.DefaultLimits().Wait)))
-	return command
+	return raises
 }
 
 // List prints a line for each run.

@@ -30,9 +30,8 @@ type raise struct{ Flag, Label, Value string }
 
 // raises offers what the command line would.
 func raises(s flywheel.State) (list []raise) {
-	for _, option := range strings.Split(view.CarryOn(s), " --")[1:] {
-		flag, value, _ := strings.Cut(option, " ")
-		list = append(list, raise{flag, limitLabels[flag], value})
+	for _, r := range view.Raises(s) {
+		list = append(list, raise{r.Flag, limitLabels[r.Flag], r.Value})
 	}
 	return list
 }

@@ -78,7 +78,7 @@ func newRound(run string, gathered view.Round) round {
 	return r
 }
 
-var statusTones = map[flywheel.Status]string{flywheel.Passed: "good", flywheel.Failed: "bad", flywheel.Referred: "warn"}
+var statusTones = map[flywheel.GateStatus]string{flywheel.Passed: "good", flywheel.Failed: "bad", flywheel.Referred: "warn"}
 
 func gates(results []flywheel.Result) (list []gate) {
 	for _, r := range results {
