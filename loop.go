@@ -57,7 +57,7 @@ func (l *Loop) Step(ctx context.Context) (state State, more bool, err error) {
 			act = stop
 			return s.interrupt(context.Cause(ctx))
 		}
-		act, events = s.next(now, parts{l.Reviewer != nil, l.Ratchet != nil, l.Committer != nil})
+		act, events = s.next(now, l.parts())
 		return events
 	})
 	if err != nil || act == stop || act == proceed {
@@ -85,6 +85,10 @@ func (l *Loop) Step(ctx context.Context) (state State, more bool, err error) {
 	}
 	state, err = step.finish(err)
 	return state, err == nil, err
+}
+
+func (l *Loop) parts() parts {
+	return parts{len(l.Verifiers) > 0, l.Reviewer != nil, l.Ratchet != nil, l.Committer != nil}
 }
 
 // interrupt is the end of a run whose context was cancelled.

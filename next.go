@@ -25,7 +25,7 @@ const (
 )
 
 // parts says which of a loop's optional parts it has.
-type parts struct{ reviewer, ratchet, committer bool }
+type parts struct{ verifiers, reviewer, ratchet, committer bool }
 
 // next decides what the run does now: the events to record, and then the action.
 // All of the loop's policy is here and in limits.go, free of I/O.
@@ -55,7 +55,7 @@ func (s State) next(now time.Time, has parts) (action, []Event) {
 	case retrying:
 		return s.ifAffordable(work, EventRoundRetried)
 	case checking:
-		if claim, _ := s.claim(has.reviewer); claim != nil || s.unchecked {
+		if claim, _ := s.claim(has.reviewer); claim != nil || s.unchecked && has.verifiers {
 			return s.ifTimeIsLeft(check)
 		}
 	}

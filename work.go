@@ -1,6 +1,7 @@
 package flywheel
 
 import (
+	"time"
 	"context"
 	"errors"
 	"fmt"
@@ -82,10 +83,17 @@ func (st *step) worked(e Event) (err error) {
 		}
 		e.Files, e.FileCount = files[:min(len(files), maxFiles)], len(files)
 	}
-	if e.Outcome == OutcomeInterrupted {
-		st.record(e, Event{Type: EventRoundEnded, Outcome: OutcomeInterrupted})
-	} else {
-		st.record(e)
-	}
+	st.decide(func(s State, now time.Time) []Event {
+		if e.Outcome == OutcomeInterrupted {
+			return []Event{e, {Type: EventRoundEnded, Outcome: OutcomeInterrupted}}
+		}
+		// A round with nothing to check or judge ends in the same write.
+		if after, err := s.Apply(stamp(now, e)); err == nil && st.ctx.Err() == nil && !e.Report.says(Complete) {
+			if act, rest := after.next(now, st.parts()); act == proceed {
+				return append([]Event{e}, rest...)
+			}
+		}
+		return []Event{e}
+	})
 	return nil
 }

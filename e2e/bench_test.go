@@ -140,6 +140,12 @@ func BenchmarkPeakMemory(b *testing.B) {
 		"codex": cli("codex", `echo '{"type":"thread.started","thread_id":"t"}'
 			`+flood(`{"type":"item.completed","item":{"type":"command_execution","aggregated_output":"`, `"}}`)+fmt.Sprintf(`
 			printf '%%s\n' '{"type":"item.completed","item":{"type":"agent_message","text":%q}}' '{"type":"turn.completed"}'`, report)),
+		"acp": func(*user) []string {
+			return []string{"--agent", `acp:reply() { read -r line; echo '{"jsonrpc":"2.0","id":'$(printf %s "$line" | sed 's/.*"id":\([0-9]*\).*/\1/')',"result":'"$1}" >$OUT/reply; }
+				reply '{"protocolVersion":1}'; cat $OUT/reply; reply '{"sessionId":"s"}'; cat $OUT/reply; reply '{"stopReason":"end_turn"}'
+				` + flood(`{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"`, `"}}}}`) + `
+				cat $OUT/reply; cat >/dev/null`}
+		},
 		"builtin": func(u *user) []string {
 			u.PointAt(modeltest.New(u.t, func(q *modeltest.Request) modeltest.Reply {
 				return modeltest.Steps(q, q.Shell(flood("", "")), q.Answer(report))
@@ -152,9 +158,14 @@ func BenchmarkPeakMemory(b *testing.B) {
 			var peak float64
 			for b.Loop() {
 				u := newUser(b)
-				// The last gate runs when all the output is through.
-				u.fw(0, append([]string{"run", "Go", "--max-rounds", "1", "--no-review", "--hidden-check",
-					`read _ _ _ pid _ </proc/$PPID/stat; grep VmHWM /proc/$pid/status >$OUT/peak; true`}, setUp(u)...)...)
+				// The notification runs when all the output is through.
+				run := u.start(append([]string{"run", "Go", "--max-rounds", "1", "--no-review", "--notify",
+					`read _ _ _ pid _ </proc/$PPID/stat; grep VmHWM /proc/$pid/status >$OUT/peak`}, setUp(u)...)...)
+				if name == "acp" { // the script has no way to report
+					run.exits(4).says("no valid report")
+				} else {
+					run.exits(0)
+				}
 				peak = max(peak, mebibytes(b, u.note("peak")))
 			}
 			target(b, "MiB", peak, 80)

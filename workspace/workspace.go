@@ -7,6 +7,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"path/filepath"
@@ -44,7 +45,7 @@ func (g *Git) Checkpoint(ctx context.Context, name string) (flywheel.Checkpoint,
 
 // Changes implements [flywheel.Workspace].
 func (g *Git) Changes(ctx context.Context, from, to flywheel.Checkpoint) ([]flywheel.FileChange, error) {
-	changes, err := g.repo().Changes(ctx, from.Commit, to.Commit)
+	changes, err := g.repo().Changes(ctx, cmp.Or(from.Tree, from.Commit), cmp.Or(to.Tree, to.Commit))
 	if err != nil {
 		return nil, err
 	}

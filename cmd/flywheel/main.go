@@ -3,9 +3,17 @@
 package main
 
 import (
+	"runtime/debug"
 	"os"
 
 	"github.com/flywheel-loop/flywheel/internal/cli"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:])) }
+func main() {
+	// Little is ever live, so collecting sooner is cheap, and keeps a flood of
+	// output from doubling the heap.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
+	os.Exit(cli.Main(os.Args[1:]))
+}

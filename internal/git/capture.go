@@ -23,10 +23,12 @@ func (r *Repo) capture(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
+	before := r.index.tree
 	d, err := r.scan(ctx)
 	if err != nil {
 		return "", err
 	}
+	d.tangled = d.tangled || fresh
 	if !fresh && d.changesRules() {
 		// What was captured before may be ignored now.
 		r.index = indexState{}
@@ -44,6 +46,11 @@ func (r *Repo) capture(ctx context.Context) (string, error) {
 		if r.index.tree, err = r.git.run(ctx, "write-tree"); err != nil {
 			return "", err
 		}
+		// Every round asks for this next, and it saves a process.
+		if before != "" && !d.tangled {
+			slices.SortFunc(d.changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+			r.step.Store(&span{before, r.index.tree, d.changes})
+		}
 	}
 	r.index.stamp = stamp(r.path("index"))
 	return r.index.tree, nil
@@ -53,6 +60,11 @@ func (r *Repo) capture(ctx context.Context) (string, error) {
 type delta struct {
 	read, gone []string
 	folders    []string // that git does not look into yet
+
+	changes []Change
+	// tangled says that more may have changed than is listed, as when a link
+	// has taken a folder's place.
+	tangled bool
 }
 
 func (d *delta) changesRules() bool {
@@ -61,22 +73,10 @@ func (d *delta) changesRules() bool {
 }
 
 func (r *Repo) scan(ctx context.Context) (*delta, error) {
-	var changed, untracked []string
-	listUntracked := func() (err error) {
-		untracked, err = r.git.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
-		untracked = slices.DeleteFunc(untracked, r.ignored.covers)
-		return err
-	}
-	err := both(listUntracked, func() (err error) {
-		changed, err = r.git.list(ctx, "diff-files", "-z", "--name-status", "--no-renames")
-		return err
-	})
+	d := &delta{}
+	untracked, err := r.look(ctx, d, "--modified", "--deleted")
 	if err != nil {
 		return nil, err
-	}
-	d := &delta{}
-	for pair := range slices.Chunk(changed, 2) {
-		r.classify(d, pair[1], pair[0] == "D")
 	}
 	for opened := map[string]bool{}; ; {
 		for _, path := range untracked {
@@ -91,37 +91,63 @@ func (r *Repo) scan(ctx context.Context) (*delta, error) {
 		if err := r.openFolders(ctx, d); err != nil {
 			return nil, err
 		}
-		if err := listUntracked(); err != nil {
+		if untracked, err = r.look(ctx, d); err != nil {
 			return nil, err
 		}
 	}
 	for _, path := range untracked {
 		if !strings.HasSuffix(path, "/") {
-			r.classify(d, path, false)
+			r.classify(d, path, Added)
 		}
 	}
 	return d, nil
 }
 
+// look returns the untracked paths, and enters in d the tracked ones that the
+// flags ask for.
+func (r *Repo) look(ctx context.Context, d *delta, flags ...string) (untracked []string, err error) {
+	entries, err := r.git.list(ctx, append([]string{"ls-files", "-z", "-t", "--others", "--exclude-standard"}, flags...)...)
+	deleted := ""
+	for _, entry := range entries { // "TAG PATH"; a deleted file comes again as modified
+		switch tag, path := entry[0], entry[2:]; {
+		case tag == '?' && !r.ignored.covers(path):
+			untracked = append(untracked, path)
+		case tag == 'R':
+			deleted = path
+			r.classify(d, path, Deleted)
+		case tag == 'C' && path != deleted:
+			r.classify(d, path, Modified)
+		}
+	}
+	return untracked, err
+}
+
 // classify enters a changed or new path in d. One that cannot be read stays in
 // the index as it is.
-func (r *Repo) classify(d *delta, path string, deleted bool) {
+func (r *Repo) classify(d *delta, path string, kind Kind) {
+	deleted := kind == Deleted
 	if r.index.sparse[path] && deleted {
 		return
 	}
 	delete(r.index.sparse, path)
 	file := filepath.Join(r.Root(), path)
-	switch info, err := os.Lstat(file); {
+	info, err := os.Lstat(file)
+	switch {
 	case err == nil && info.IsDir():
 		d.folders = append(d.folders, path)
 	case deleted:
-		d.gone = append(d.gone, path)
+		d.gone, d.changes = append(d.gone, path), append(d.changes, Change{path, kind})
+		return
 	case errors.Is(err, fs.ErrPermission):
 	case err != nil || info.Mode().Type()&^fs.ModeSymlink != 0:
 		d.gone = append(d.gone, path)
-	case !info.Mode().IsRegular() || unix.Access(file, unix.R_OK) == nil:
+	case !info.Mode().IsRegular():
 		d.read = append(d.read, path)
+	case unix.Access(file, unix.R_OK) == nil:
+		d.read, d.changes = append(d.read, path), append(d.changes, Change{path, kind})
+		return
 	}
+	d.tangled = true
 }
 
 // openFolders makes git treat nested repositories as plain folders, which it
@@ -133,7 +159,7 @@ func (r *Repo) openFolders(ctx context.Context, d *delta) error {
 		edits = append(edits, "100644 "+r.noObject()+"\t"+placeholder)
 		d.gone = append(d.gone, placeholder)
 	}
-	d.folders = nil
+	d.folders, d.tangled = nil, true
 	return r.edit(ctx, edits)
 }
 

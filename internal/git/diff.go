@@ -22,8 +22,17 @@ type Change struct {
 	Kind Kind
 }
 
+// A span is the changes between two trees.
+type span struct {
+	from, to string
+	changes  []Change
+}
+
 // Changes lists the files that differ between two commits or trees.
 func (r *Repo) Changes(ctx context.Context, from, to string) ([]Change, error) {
+	if s := r.step.Load(); s != nil && from == s.from && to == s.to {
+		return slices.Clone(s.changes), nil
+	}
 	records, err := r.git.list(ctx, "diff-tree", "-r", "-z", "--name-status", "--no-renames", "--end-of-options", from, to, "--")
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -28,6 +29,8 @@ type Repo struct {
 	layout     layout
 	setUp      func(ctx context.Context, dir string) error
 	git        runner // on the private index
+
+	step atomic.Pointer[span] // the latest change to the private index
 
 	mu         sync.Mutex
 	prepared   bool

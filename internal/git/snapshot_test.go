@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -350,5 +351,30 @@ func BenchmarkSnapshot(b *testing.B) {
 		measure("commit", func() { edit(); commit() })
 		measure("snapshot", func() { edit(); snapshot() })
 		measure("unchanged", snapshot)
+	}
+}
+
+// The changes that a capture remembers must be those that git finds.
+func TestRememberedChangesAreExact(t *testing.T) {
+	w := setUp(t, "git init -q; mkdir d; echo 1 >a; echo 1 >d/b; echo 1 >d-e; git add .")
+	before, remembered := w.snap("r/0"), 0
+	for _, script := range []string{
+		"echo 2 >a; echo 1 >new; rm d-e", "touch d/b; echo 3 >a", "chmod +x a", "echo 1 >d/b; echo 22 >new",
+		"rm -r d; echo 1 >d", "rm d; mkdir d; echo 1 >d/c", "mv d e; ln -s e d", "rm a; mkfifo a; echo 3 >new",
+		"git init -q nested; echo 1 >nested/f", "echo 2 >nested/f", "echo new >.gitignore", "echo 2 >e/c; git add e",
+	} {
+		w.sh(script)
+		now := w.snap("r/1")
+		if s := w.step.Load(); s != nil && s.to == now.Tree {
+			remembered++
+		}
+		byTree := must(w.Changes(t.Context(), before.Tree, now.Tree))
+		if byGit := must(w.Changes(t.Context(), before.Commit, now.Commit)); !slices.Equal(byTree, byGit) {
+			t.Errorf("after %q: %v, and git finds %v", script, byTree, byGit)
+		}
+		before = now
+	}
+	if remembered < 4 {
+		t.Errorf("only %d captures remembered their changes", remembered)
 	}
 }
