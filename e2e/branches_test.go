@@ -51,7 +51,7 @@ func TestAWorktreeTakesItsPlanAndSetUpAndResumes(t *testing.T) {
 	const ready = "test -e deps && test ! -e big"
 	sub.fw(4, "run", "--worktree", "--plan", "TODO.md", "--setup", "ls $FLYWHEEL_WORKSPACE/big >deps", "--max-rounds", "2",
 		"--agent-cmd", ready+" || exit; "+tickNext, "--reviewer-cmd", ready+" && answer achieved").says("The plan is not committed")
-	sub.fw(0, "resume", "--max-rounds", "9")
+	sub.fw(0, "resume", "--max-rounds", "9").says("move it aside before you merge")
 	branch := "flywheel/" + sub.stands("completed plan,reviewer 5").ID
 	equal(t, "commits", u.sh("git log --format=%s main.."+branch), "all done\ndid round 4\ndid round 3\ndid round 2\ndid round 1")
 	equal(t, "the user's plan", u.sh("cat sub/TODO.md"), strings.TrimSpace(fiveTasks))

@@ -11,6 +11,7 @@ func TestSettingsComeInOrder(t *testing.T) {
 	lacks(t, u.fw(0, "run", "x", "-C", "sub", "--dry-run", "--max-rounds", "4").
 		says("4 rounds, 3h of work, 2m a round", "users-agent", "check       a\n  check       b", "set-up      prepare").output(), "users-check")
 	lacks(t, u.fw(0, "run", "x", "--dry-run", "--no-check").output(), "  check ")
+	u.fw(0, "run", "x", "--dry-run", "--model", "ollama/m").says("builtin (ollama/m)")
 
 	u.write("flywheel.toml", "agent = 'Codex'\nmodel = 'm'\n")
 	u.fw(2, "run", "x").says("codex is not on PATH")

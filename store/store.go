@@ -106,7 +106,7 @@ func open(ctx context.Context, dir string) (*Store, error) {
 	}
 	source := url.URL{Scheme: "file", Path: filepath.Join(dir, "flywheel.db"), RawQuery: url.Values{
 		"_txlock": {"immediate"},
-		"_pragma": {"busy_timeout(60000)", "synchronous(FULL)", "foreign_keys(1)"},
+		"_pragma": {"busy_timeout(60000)", "synchronous(FULL)", "foreign_keys(1)", "cache_size(-512)"},
 	}.Encode()}
 	db, err := sql.Open("sqlite", source.String())
 	if err != nil {

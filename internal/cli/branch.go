@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/goal"
 	"github.com/flywheel-loop/flywheel/internal/git"
 	"github.com/flywheel-loop/flywheel/internal/proc"
 	"github.com/flywheel-loop/flywheel/internal/text"
@@ -146,9 +147,30 @@ func (a *app) removeWorktree(ctx context.Context, run *store.Run, branch string)
 	if run.Place().Origin == "" {
 		return nil
 	}
-	origin, err := git.Open(ctx, run.Place().Origin, filepath.Join(a.store.Folder(run.ID()), "origin"))
+	origin, err := a.originOf(ctx, run)
 	if err != nil {
 		return os.RemoveAll(run.Place().Root) // its repository is gone
 	}
 	return origin.RemoveWorktree(ctx, run.Place().Root, branch)
+}
+
+// warnOfLoosePlan says what would stop the merge of a completed run's branch:
+// the user's own copy of the plan, if that is not committed.
+func (a *app) warnOfLoosePlan(ctx context.Context, run *store.Run, state flywheel.State) {
+	var s settings
+	if run.Place().Origin == "" || state.Goal.State != goal.Completed || run.Settings(&s) != nil || s.Plan == "" {
+		return
+	}
+	origin, err := a.originOf(ctx, run)
+	if err != nil {
+		return
+	}
+	plan, _ := filepath.Rel(origin.Root(), filepath.Join(origin.Dir(), s.Plan)) // both are absolute
+	if dirty, _ := origin.Dirty(ctx); slices.Contains(dirty, plan) {
+		a.say("The branch holds %s, ticked. Yours is not committed, so move it aside before you merge.", s.Plan)
+	}
+}
+
+func (a *app) originOf(ctx context.Context, run *store.Run) (*git.Repo, error) {
+	return git.Open(ctx, run.Place().Origin, filepath.Join(a.store.Folder(run.ID()), "origin"))
 }

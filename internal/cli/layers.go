@@ -21,6 +21,7 @@ var projectKeys = strings.Fields(`agent model reviewer reviewer-model mode plan 
 var overrules = map[string][]string{
 	"agent":        {"agent-cmd"},
 	"agent-cmd":    {"agent", "model", "base-url", "price", "context-window"},
+	"model":        {"agent-cmd"},
 	"reviewer":     {"reviewer-cmd", "no-review"},
 	"reviewer-cmd": {"reviewer", "reviewer-model", "no-review"},
 	"no-review":    {"reviewer", "reviewer-cmd", "reviewer-model"},

@@ -28,6 +28,7 @@ func (a *app) printStatus(ctx context.Context, run *store.Run, eventType string)
 	}
 	if !a.json {
 		_, err = fmt.Fprint(a.stdout, view.Status(state, run.Place()))
+		a.warnOfLoosePlan(ctx, run, state)
 		return state, err
 	}
 	if eventType != "" {

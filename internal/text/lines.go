@@ -2,6 +2,9 @@ package text
 
 import "bytes"
 
+// longLine is the size past which a line's buffer is not kept for the next.
+const longLine = 256 << 10
+
 // Lines is a writer that calls a function for each line, in bounded memory.
 type Lines struct {
 	// Max is the most that is kept of one line.
@@ -18,6 +21,10 @@ func (l *Lines) Write(p []byte) (int, error) {
 	for rest := p; len(rest) > 0; {
 		part, after, ended := bytes.Cut(rest, []byte{'\n'})
 		n := min(len(part), l.Max-len(l.line))
+		if size := len(l.line) + n; size > longLine && size > cap(l.line) {
+			// All at once: growing by steps would leave several times as much garbage.
+			l.line = append(make([]byte, 0, l.Max), l.line...)
+		}
 		l.line = append(l.line, part[:n]...)
 		l.dropped += int64(len(part) - n)
 		if ended {
@@ -37,5 +44,7 @@ func (l *Lines) Flush() {
 
 func (l *Lines) emit() {
 	l.Each(bytes.TrimSuffix(l.line, []byte{'\r'}), l.dropped)
-	l.line, l.dropped = l.line[:0], 0
+	if l.line, l.dropped = l.line[:0], 0; cap(l.line) > 2*longLine {
+		l.line = nil
+	}
 }
