@@ -33,7 +33,7 @@ func (st *step) commit() (err error) {
 	}
 	e := Event{Type: EventCommitted}
 	if err := st.Committer.Commit(st.ctx, s.Base, st.secrets.String(message)); st.ctx.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // the step runs again after a resume
 	} else if err != nil {
 		e.Results = []Result{{
 			Gate: gateCommit, Status: Failed, Summary: "the work could not be committed: " + text.Line(err.Error(), 200),

@@ -1,10 +1,10 @@
 package flywheel
 
 import (
-	"time"
 	"context"
 	"errors"
 	"fmt"
+	"time"
 )
 
 const (

@@ -3,8 +3,8 @@
 package main
 
 import (
-	"runtime/debug"
 	"os"
+	"runtime/debug"
 
 	"github.com/flywheel-loop/flywheel/internal/cli"
 )

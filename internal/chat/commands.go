@@ -133,7 +133,7 @@ func (c *Chat) goal(ctx context.Context, s string) error {
 	}
 	c.look()
 	if limit, ok := errors.AsType[*flywheel.LimitError](err); ok {
-		return fmt.Errorf("%s. Raise it: %s", limit.Message, carryOn(state, limit.Code))
+		return fmt.Errorf("%s. Raise it: %s", limit.Message, carryOn(state))
 	} else if errors.Is(err, goaltools.ErrNoGoal) {
 		return errors.New("this conversation has no goal; set one with /goal TEXT")
 	}

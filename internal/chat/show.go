@@ -191,14 +191,14 @@ func describe(what string, s flywheel.State, whole bool) string {
 	}
 	t.Add("spent", view.Spent(s))
 	if why := s.Goal.Reason; why != nil {
-		t.Add("carry on", carryOn(s, why.Code))
+		t.Add("carry on", carryOn(s))
 	}
 	headline := strings.TrimSuffix(view.Headline(s.Summary()), ": interrupted") // its code has said so
 	return strings.TrimSuffix(fmt.Sprintf("%s %s is %s\n%s", what, s.Goal.ID, headline, t), "\n")
 }
 
 // carryOn is [view.CarryOn] for someone who is in the goal's conversation.
-func carryOn(s flywheel.State, why goal.Code) string {
+func carryOn(s flywheel.State) string {
 	command := view.CarryOn(s)
 	if s.Mode == flywheel.ModeRalph {
 		return command

@@ -67,7 +67,9 @@ func (t Target) Watch(ctx context.Context, run *store.Run, after int64, failed f
 	for e, err := range run.Follow(ctx, store.Query{After: after, NoActivity: true}) {
 		if err == nil && e.Until.Sub(e.Time) >= longWait && e.Time.Sub(last) >= quiet {
 			last = e.Time
-			tell("waiting", func(flywheel.State) string { return "waits until " + view.Clock(e.Until) + ": " + text.Line(e.Message, 300) })
+			tell("waiting", func(flywheel.State) string {
+				return "waits until " + view.Clock(e.Until) + ": " + text.Line(e.Message, 300)
+			})
 		}
 	}
 	tell("ended", func(s flywheel.State) string {

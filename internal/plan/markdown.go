@@ -134,7 +134,7 @@ func parseMarkdown(source string) Plan {
 		case r.under(validation.MatchString):
 			r.check(l, m)
 		case m != nil && !l.code:
-			r.box(tidy(m[2]+m[3]), m[1] != "" && !strings.Contains("/~-", m[1]))
+			r.box(tidy(m[2]+m[3]), strings.ContainsAny(m[1], "xXｘх✓✔"))
 		}
 	}
 	if len(r.loose) > 0 && !slices.ContainsFunc(r.plan.Tasks, func(t Task) bool { return t.Criteria != nil }) {

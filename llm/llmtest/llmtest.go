@@ -80,7 +80,9 @@ func (m *Model) Requests() []llm.Request {
 }
 
 // Info implements [llm.Model].
-func (m *Model) Info() llm.Info { return llm.Info{Name: "llmtest/scripted", ContextWindow: m.ContextWindow} }
+func (m *Model) Info() llm.Info {
+	return llm.Info{Name: "llmtest/scripted", ContextWindow: m.ContextWindow}
+}
 
 // Stream implements [llm.Model]. Text comes word by word.
 func (m *Model) Stream(ctx context.Context, req llm.Request) iter.Seq2[llm.Chunk, error] {
