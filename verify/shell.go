@@ -72,6 +72,8 @@ func (s shell) run(ctx context.Context, in flywheel.Inspection, dir string) (run
 	})
 	// A check runs the worker's code, so it too is inside the run.
 	env := append(os.Environ(), "CI=1", "FLYWHEEL_ROLE=check", "FLYWHEEL_RUN="+in.Run, "FLYWHEEL_ROUND="+strconv.Itoa(in.Round))
+	// Python would reuse its bytecode after an edit of the same size in the same second.
+	env = append(env, "PYTHONDONTWRITEBYTECODE=1")
 	for _, variable := range s.env {
 		name, _, _ := strings.Cut(variable, "=")
 		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), variable)

@@ -133,6 +133,7 @@ func (c *Chat) goal(ctx context.Context, s string) error {
 	}
 	c.look()
 	if limit, ok := errors.AsType[*flywheel.LimitError](err); ok {
+		state.Goal.Reason = &limit.Reason
 		return fmt.Errorf("%s. Raise it: %s", limit.Message, carryOn(state))
 	} else if errors.Is(err, goaltools.ErrNoGoal) {
 		return errors.New("this conversation has no goal; set one with /goal TEXT")

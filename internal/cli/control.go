@@ -117,7 +117,7 @@ func (a *app) arm(ctx context.Context, run *store.Run, r *rig, revision int) (fl
 		run.Release()
 	}
 	if limit, ok := errors.AsType[*flywheel.LimitError](err); ok {
-		state.Goal.MaxRounds, state.Limits = max(r.MaxRounds, state.Goal.Rounds), r.Limits
+		state.Goal.MaxRounds, state.Goal.Reason, state.Limits = max(r.MaxRounds, state.Goal.Rounds), &limit.Reason, r.Limits
 		err = usagef("%s. Raise it: %s", limit.Message, view.CarryOn(state))
 	}
 	return state, err

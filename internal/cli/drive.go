@@ -63,9 +63,7 @@ func (a *app) conclude(ctx context.Context, id string, failure error) error {
 	if err == nil {
 		state, err = a.printStatus(afterwards, run, "result")
 	}
-	if reason := state.Goal.Reason; failure != nil && err == nil && reason != nil && reason.Message == failure.Error() {
-		return exit(exitFailure) // the status has said it all
-	} else if failure != nil {
+	if failure != nil {
 		return fmt.Errorf("%w\nOnce that is put right, carry on with: flywheel resume %s", failure, id)
 	}
 	if err != nil && state.Seq == 0 {

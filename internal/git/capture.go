@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/flywheel-loop/flywheel/internal/mirror"
 )
 
 // capture brings the private index up to date and returns its tree.
@@ -135,6 +137,8 @@ func (r *Repo) classify(d *delta, path string, kind Kind) {
 	switch {
 	case err == nil && info.IsDir():
 		d.folders = append(d.folders, path)
+	case kind == Modified && mirror.Resolve(filepath.Dir(file)) != filepath.Dir(file):
+		d.gone = append(d.gone, path) // its folder has become a link
 	case deleted:
 		d.gone, d.changes = append(d.gone, path), append(d.changes, Change{path, kind})
 		return

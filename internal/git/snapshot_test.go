@@ -360,7 +360,7 @@ func TestRememberedChangesAreExact(t *testing.T) {
 	before, remembered := w.snap("r/0"), 0
 	for _, script := range []string{
 		"echo 2 >a; echo 1 >new; rm d-e", "touch d/b; echo 3 >a", "chmod +x a", "echo 1 >d/b; echo 22 >new",
-		"rm -r d; echo 1 >d", "rm d; mkdir d; echo 1 >d/c", "mv d e; ln -s e d", "rm a; mkfifo a; echo 3 >new",
+		"rm -r d; echo 1 >d", "rm d; mkdir d; echo 1 >d/c", "mv d e; ln -s e d; echo 22 >e/c", "rm a; mkfifo a; echo 3 >new",
 		"git init -q nested; echo 1 >nested/f", "echo 2 >nested/f", "echo new >.gitignore", "echo 2 >e/c; git add e",
 	} {
 		w.sh(script)

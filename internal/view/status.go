@@ -95,6 +95,7 @@ func Raises(s flywheel.State) (raises []Raise) {
 			raises = append(raises, Raise{flag, fmt.Sprint(value)})
 		}
 	}
+	named := func(code goal.Code) bool { return s.Goal.Reason != nil && s.Goal.Reason.Code == code }
 	twice := func(limit, used time.Duration) string {
 		return Exact(2 * max(limit, used.Truncate(time.Second)+time.Second/2).Round(time.Second/2))
 	}
@@ -102,12 +103,12 @@ func Raises(s flywheel.State) (raises []Raise) {
 	if u.CostUSD != nil {
 		cost = *u.CostUSD
 	}
-	raise(s.Goal.Rounds >= s.Goal.MaxRounds && (s.Goal.Reason == nil || s.Goal.Reason.Code != goal.ReviewerFailed), "max-rounds", 2*s.Goal.MaxRounds)
-	raise(s.Worked >= l.Time, "max-time", twice(l.Time, s.Worked))
-	raise(l.Tokens > 0 && u.Tokens() >= l.Tokens, "max-tokens", 2*max(l.Tokens, u.Tokens()))
-	raise(l.Cost > 0 && cost >= l.Cost, "max-cost", math.Ceil(200*max(l.Cost, cost))/100)
-	raise(s.Refusals >= l.Reviews, "max-reviews", 2*max(l.Reviews, s.Refusals))
-	raise(s.Goal.Reason != nil && s.Goal.Reason.Code == goal.WaitLimit, "max-wait", Exact(max(2*l.Wait, flywheel.DefaultLimits().Wait)))
+	raise(s.Goal.Rounds >= s.Goal.MaxRounds && !named(goal.ReviewerFailed), "max-rounds", 2*s.Goal.MaxRounds)
+	raise(named(goal.TimeLimit) || s.Worked >= l.Time, "max-time", twice(l.Time, s.Worked))
+	raise(named(goal.TokenLimit) || l.Tokens > 0 && u.Tokens() >= l.Tokens, "max-tokens", 2*max(l.Tokens, u.Tokens()))
+	raise(named(goal.CostLimit) || l.Cost > 0 && cost >= l.Cost, "max-cost", math.Ceil(200*max(l.Cost, cost))/100)
+	raise(named(goal.ReviewLimit) || s.Refusals >= l.Reviews, "max-reviews", 2*max(l.Reviews, s.Refusals))
+	raise(named(goal.WaitLimit), "max-wait", Exact(max(2*l.Wait, flywheel.DefaultLimits().Wait)))
 	return raises
 }
 
