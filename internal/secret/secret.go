@@ -52,8 +52,16 @@ func FromEnv() Redactor {
 // String returns s without keys.
 func (r Redactor) String(s string) string { return string(r.Bytes([]byte(s))) }
 
-// Bytes returns text or JSON without keys.
+// Bytes returns text or JSON without keys, or what a cut has left of one.
 func (r Redactor) Bytes(data []byte) []byte {
+	data = r.whole(data)
+	for _, x := range r {
+		data = x.tails(x.heads(data))
+	}
+	return data
+}
+
+func (r Redactor) whole(data []byte) []byte {
 	for _, x := range r {
 		if bytes.Contains(data, x.value) {
 			data = bytes.ReplaceAll(data, x.value, x.name)
@@ -64,15 +72,20 @@ func (r Redactor) Bytes(data []byte) []byte {
 
 // Marshal returns v as JSON without keys, and without HTML escapes.
 func (r Redactor) Marshal(v any) ([]byte, error) {
+	data, err := marshal(v)
+	return r.Bytes(data), err
+}
+
+func marshal(v any) ([]byte, error) {
 	var b bytes.Buffer
 	enc := json.NewEncoder(&b)
 	enc.SetEscapeHTML(false)
 	err := enc.Encode(v)
-	return r.Bytes(bytes.TrimSuffix(b.Bytes(), []byte("\n"))), err
+	return bytes.TrimSuffix(b.Bytes(), []byte("\n")), err
 }
 
 func encode(s string) []byte {
-	data, _ := Redactor(nil).Marshal(s) // a string always encodes
+	data, _ := marshal(s) // a string always encodes
 	return data
 }
 
@@ -85,7 +98,8 @@ func (r Redactor) Seal(v any) ([]byte, error) {
 	for i, x := range marked {
 		marked[i].name = append([]byte("${flywheel:"), x.name[len("${"):]...)
 	}
-	return marked.Marshal(v)
+	data, err := marshal(v)
+	return marked.whole(data), err
 }
 
 // Unseal decodes sealed JSON, with the keys that the environment holds now.

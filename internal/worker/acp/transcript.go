@@ -49,11 +49,13 @@ type toolCall struct {
 func (t *transcript) add(u update) bool {
 	switch u.SessionUpdate {
 	case "agent_message_chunk":
-		if u.MessageID != t.message || t.said.Len() > maxText {
-			t.flush()
-		}
 		var block struct{ Text string }
 		worker.Decode(u.Content, &block)
+		// Between words if it can, since a key that is cut in two is not found.
+		betweenWords := strings.TrimLeft(block.Text, " \n") != block.Text
+		if n := t.said.Len(); u.MessageID != t.message || n > maxText && betweenWords || n > 2*maxText {
+			t.flush()
+		}
 		t.message = u.MessageID
 		t.said.WriteString(block.Text)
 	case "tool_call", "tool_call_update":
