@@ -72,6 +72,17 @@ func TestNoProcessOutlivesAKill(t *testing.T) {
 	})
 }
 
+func TestAKillDuringACheckLeavesNoTemporaryFiles(t *testing.T) {
+	u := newUser(t)
+	run := u.start("run", "Do it", "--agent-cmd", "answer complete", "--check", hold)
+	u.awaitNote("held")
+	const left = "ls $TMPDIR"
+	contains(t, u.sh(left), "flywheel-tests-")
+	must(t, run.cmd.Process.Kill())
+	run.exits(-1)
+	await(t, "the reporters' folder to go", func() bool { return !strings.Contains(u.sh(left), "flywheel-tests-") })
+}
+
 func TestTheNextRunRemovesTheScratchCopyThatACrashLeft(t *testing.T) {
 	u := newUser(t)
 	run := u.start("run", "Do it", "--agent-cmd", "answer complete", "--reviewer-cmd", "pwd >$OUT/copy; "+hold)

@@ -90,7 +90,7 @@ func (s shell) run(ctx context.Context, in flywheel.Inspection, dir string) (run
 		if collector, err = testreport.Start(dir, s.command, env); err != nil {
 			return run{}, err
 		}
-		cmd.Env, cmd.Stdout = collector.Env(), io.MultiWriter(cmd.Stdout, collector)
+		cmd.Env, cmd.Temp, cmd.Stdout = collector.Env(), collector.Temp(), io.MultiWriter(cmd.Stdout, collector)
 	}
 
 	r := run{shell: s, fault: proc.Run(limited, cmd)}

@@ -13,8 +13,8 @@ import (
 
 // A job is a command as the supervisor gets it.
 type job struct {
-	Path, Dir string
-	Args, Env []string
+	Path, Dir, Temp string
+	Args, Env       []string
 }
 
 // An outcome is the supervisor's reply, sent when nothing of the job is left.

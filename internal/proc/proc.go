@@ -34,6 +34,9 @@ type Cmd struct {
 	Stdout, Stderr io.Writer
 	// Merge sends standard error to Stdout, in the order written.
 	Merge bool
+	// Temp, if set, is the absolute path of a folder that is removed should this
+	// program die while the command runs.
+	Temp string
 }
 
 // Shell returns the arguments that run a shell command.
@@ -104,7 +107,7 @@ func (c Cmd) job() (job, error) {
 	}
 	// exec.Cmd knows how to drop the entries that later ones override.
 	env = (&exec.Cmd{Env: append(env[:len(env):len(env)], "PWD="+dir)}).Environ()
-	return job{Path: path, Args: c.Args, Dir: dir, Env: env}, nil
+	return job{Path: path, Args: c.Args, Dir: dir, Env: env, Temp: c.Temp}, nil
 }
 
 // streams connects a process's three standard files to a Cmd.

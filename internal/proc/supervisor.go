@@ -58,6 +58,7 @@ func supervise() {
 		select {
 		case o := <-orders:
 			if enc.Encode(o.run(closed)) != nil {
+				_ = os.RemoveAll(o.job.Temp) // nobody is left to tell
 				return
 			}
 		case <-closed:

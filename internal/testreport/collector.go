@@ -57,6 +57,9 @@ func Start(dir, command string, env []string) (*Collector, error) {
 // Env returns the environment with the reporters switched on.
 func (c *Collector) Env() []string { return slices.Clip(c.env) }
 
+// Temp returns the folder that Close removes.
+func (c *Collector) Temp() string { return c.tmp }
+
 // Write takes the command's merged output.
 func (c *Collector) Write(p []byte) (int, error) { return c.lines.Write(p) }
 
