@@ -46,7 +46,7 @@ const (
 	EventClaimed       EventType = "claimed"        // Report: a claim from outside any round
 	EventNotice        EventType = "notice"         // Message: something the user should know
 	EventBaseline      EventType = "baseline"       // Checkpoint, Settled, Results
-	EventSurveyed      EventType = "surveyed"       // the same after a resume; Results only if the files changed
+	EventSurveyed      EventType = "surveyed"       // the same after a resume or a wait; Results only if the files changed
 	EventRoundStarted  EventType = "round_started"  // Checkpoint: what the worker starts from
 	EventRoundRetried  EventType = "round_retried"  // the same round again, after a wait
 	EventActivity      EventType = "activity"       // Activity; Role, unless it comes from a check

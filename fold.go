@@ -91,6 +91,8 @@ func (s *State) apply(e Event) (err error) {
 		s.WaitUntil = e.Until
 		if s.round.phase != between {
 			s.retries++
+		} else {
+			s.surveyed = false // what changes during the wait is not the worker's doing
 		}
 		if s.round.phase == working {
 			s.round.phase = retrying

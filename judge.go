@@ -9,7 +9,7 @@ import (
 	"github.com/flywheel-loop/flywheel/goal"
 )
 
-// survey takes checkpoint 0 and the baseline, or after a resume, a new look.
+// survey takes checkpoint 0 and the baseline, or after a resume or a wait, a new look.
 func (st *step) survey() (err error) {
 	s := st.state
 	e, label := Event{Type: EventBaseline}, ""

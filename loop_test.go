@@ -227,6 +227,24 @@ func TestAResumeEndsAWait(t *testing.T) {
 	})
 }
 
+func TestWhatChangesDuringAWaitIsNotTheWorkers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, Spec{MaxRounds: 2}, do(waits.leaving("green"), goesOn), nil)
+		w.OnEvent = func(e Event) {
+			if e.Type == EventWaiting {
+				time.AfterFunc(time.Minute, func() {
+					_, _ = w.memory.Update(t.Context(), func(State) ([]Event, error) { w.files = "red, by hand"; return nil, nil })
+				})
+			}
+		}
+		s := w.run()
+		mentions(t, w.tasks[1].Prompt, "it is red")
+		if n := s.previous.fileCount; n != 0 || s.best.checkpoint.Tree != "red, by hand" {
+			t.Errorf("round 2 changed %d files, and the best is %+v", n, s.best.checkpoint)
+		}
+	})
+}
+
 func TestAJournalThatFailsEndsTheWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, Spec{}, do(hangs.in("a").after(func(w *world, _ Observer) { w.full = true })), nil)

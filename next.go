@@ -15,7 +15,7 @@ const (
 	stop    action = iota // nothing more will happen until a resume
 	proceed               // the step is only its events
 	salvage               // a crash cut the worker's turn short: save what it left
-	survey                // take the baseline, or stock after a resume
+	survey                // take the baseline, or stock after a resume or a wait
 	wait
 	work
 	check
@@ -40,10 +40,10 @@ func (s State) next(now time.Time, has parts) (action, []Event) {
 		return salvage, nil
 	case has.ratchet && s.round.regressed:
 		return rollBack, nil
-	case running && (!s.surveyed || s.pending != nil && s.round.phase == between):
-		return s.ifTimeIsLeft(survey)
 	case !s.WaitUntil.IsZero():
 		return wait, nil
+	case running && (!s.surveyed || s.pending != nil && s.round.phase == between):
+		return s.ifTimeIsLeft(survey)
 	}
 
 	switch s.round.phase {

@@ -54,7 +54,7 @@ type State struct {
 	streak               streak
 	pending              *Report  // a claim from outside any round, not yet taken up
 	begun                bool     // the baseline is taken
-	surveyed             bool     // the workspace was looked at since the last resume
+	surveyed             bool     // the workspace was looked at since the last resume or wait
 	unchecked            bool     // the files differ from those that Results is about
 	halted               bool     // the step under way is to end now
 	retries              int      // waits since an agent last finished a turn
