@@ -124,12 +124,8 @@ func (g *Goals) updateGoal(ctx context.Context, in goalapi.Update) (none goalapi
 		return none, needsPerson(string(c.Action))
 	case r == nil || r.request != turn.Request().ID:
 		return none, errors.New("this request is not one of the goal's rounds")
-	case c.Action == goal.Block:
-		r.report.Store(&flywheel.Report{Status: flywheel.Blocked, Summary: "The agent has met an obstacle.", Blocker: text.Clip(c.Reason.Message, maxSaid)})
-	default:
-		said := cmp.Or(text.Clip(c.Evidence, maxSaid), "The agent gave no evidence.")
-		r.report.Store(&flywheel.Report{Status: flywheel.Complete, Summary: text.Line(said, 200), Evidence: []string{said}})
 	}
+	r.take(c)
 	turn.Finish()
 	result := goalapi.ResultOf(state)
 	result.Note = "Noted. The round ends here, and you will be told what came of it."
@@ -145,6 +141,18 @@ type round struct {
 	report  atomic.Pointer[flywheel.Report]
 }
 
+// take makes a claim or a blocker the round's report.
+func (r *round) take(c flywheel.Command) {
+	switch c.Action {
+	case goal.Block:
+		r.report.Store(&flywheel.Report{Status: flywheel.Blocked, Summary: "The agent has met an obstacle.", Blocker: text.Clip(c.Reason.Message, maxSaid)})
+	case goal.Complete:
+		said := cmp.Or(text.Clip(c.Evidence, maxSaid), "The agent gave no evidence.")
+		r.report.Store(&flywheel.Report{Status: flywheel.Complete, Summary: text.Line(said, 200), Evidence: []string{said}})
+	default:
+	}
+}
+
 // work is the conversation as the loop's worker.
 func (s *session) work(ctx context.Context, task flywheel.Task) (flywheel.Answer, error) {
 	state, err := s.Get(ctx, s.id)
@@ -157,7 +165,17 @@ func (s *session) work(ctx context.Context, task flywheel.Task) (flywheel.Answer
 	task.Observer.Session(flywheel.Session{ID: s.id})
 
 	prompt := fmt.Sprintf("Go on with the goal (goal_id %s, revision %d). %s", state.Goal.ID, state.Goal.Revision, task.News)
-	response, err := s.agent.Run(ctx, agent.Request{Session: s.id, ID: r.request, Text: prompt, Internal: true, OnEvent: bridge.Observe(task.Observer)})
+	observe := bridge.Observe(task.Observer)
+	response, err := s.agent.Run(ctx, agent.Request{Session: s.id, ID: r.request, Text: prompt, Internal: true, OnEvent: func(e agent.Event) {
+		observe(e)
+		// The very reply that reaches a limit may hold the claim, and no tool runs after it.
+		var in goalapi.Update
+		if ctx.Err() != nil && e.Call.Name == "update_goal" && json.Unmarshal([]byte(e.Call.Arguments), &in) == nil {
+			if c, err := in.Command(state.Goal); err == nil {
+				r.take(c)
+			}
+		}
+	}})
 	report := r.report.Load()
 	if report == nil {
 		if err != nil {

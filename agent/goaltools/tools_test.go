@@ -214,3 +214,14 @@ func TestALongGoalKeepsItsObjective(t *testing.T) {
 		}
 	}
 }
+
+func TestTheReplyThatReachesALimitMayClaim(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limits := flywheel.DefaultLimits()
+		limits.Tokens = 1
+		c := newChat(t, goaltools.Config{Limits: limits}, agent.Config{})
+		c.round = func(llm.Request) llmtest.Step { return c.claim() }
+		c.create(0)()
+		c.ends("completed", 1)
+	})
+}
