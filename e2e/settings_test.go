@@ -16,7 +16,11 @@ func TestSettingsComeInOrder(t *testing.T) {
 	u.write("flywheel.toml", "agent = 'Codex'\nmodel = 'm'\n")
 	u.fw(2, "run", "x").says("codex is not on PATH")
 	u.fw(0, "run", "x", "--dry-run", "--agent-cmd", "mine").says("`mine`")
-	u.Set("FLYWHEEL_MAX_TIME=soon")
+	u.Set("FLYWHEEL_COMMIT=Yes", "FLYWHEEL_NO_CHECK=perhaps")
+	u.fw(2, "run", "x").says("FLYWHEEL_NO_CHECK: write true or false")
+	u.Set("FLYWHEEL_MAX_ROUNDS=many", "FLYWHEEL_NO_CHECK=off")
+	u.fw(2, "run", "x").says("FLYWHEEL_MAX_ROUNDS", "a whole number")
+	u.Set("FLYWHEEL_MAX_ROUNDS=", "FLYWHEEL_MAX_TIME=soon")
 	u.fw(2, "run", "x").says("FLYWHEEL_MAX_TIME", "such as 90s")
 }
 

@@ -18,7 +18,7 @@ import (
 func (a *app) diffCommand() *cobra.Command {
 	var round int
 	cmd := &cobra.Command{Use: "diff [RUN]", Short: "Show what a run changed, up to its latest checkpoint"}
-	cmd.Flags().IntVar(&round, "round", 0, "show only what round `N` changed")
+	numberVar(cmd.Flags(), &round, "round", 0, "show only what round `N` changed")
 	a.jsonFlag(cmd)
 	return a.onRun(cmd, func(ctx context.Context, run *store.Run, _ []string) error {
 		state, err := run.State(ctx)

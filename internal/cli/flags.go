@@ -2,7 +2,10 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"math"
+	"math/big"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,6 +40,44 @@ func (d *duration) Set(s string) error {
 	}
 	*d = duration(v)
 	return nil
+}
+
+// number is a flag for a count. Unlike pflag's own, it does not read 010 as eight.
+type number[T int | int64] struct{ p *T }
+
+func numberVar[T int | int64](f *pflag.FlagSet, p *T, name string, value T, usage string) {
+	*p = value
+	f.Var(number[T]{p}, name, usage)
+}
+
+func (n number[T]) Type() string   { return "int" }
+func (n number[T]) String() string { return strconv.FormatInt(int64(*n.p), 10) }
+
+// numeral takes a comma only before three digits, so that 1,5M is no fifteen million.
+var numeral = regexp.MustCompile(`^(-?\d+(?:[_,]\d{3})*(?:\.\d+)?(?:e\+?\d\d?)?)([km]?)$`)
+
+func (n number[T]) Set(s string) error {
+	if m := numeral.FindStringSubmatch(strings.ToLower(strings.TrimSpace(s))); m != nil {
+		v, _ := new(big.Rat).SetString(strings.NewReplacer("_", "", ",", "").Replace(m[1]))
+		v.Mul(v, big.NewRat(map[string]int64{"": 1, "k": 1e3, "m": 1e6}[m[2]], 1))
+		// 2.000 is two to some and two thousand to others.
+		if plain := !strings.Contains(m[1], ".") || strings.Contains(m[1], "e") || m[2] != ""; plain && v.IsInt() && v.Num().IsInt64() {
+			*n.p = T(v.Num().Int64())
+			return nil
+		}
+	}
+	return errors.New("write a whole number, such as 20, 500k or 1.5M")
+}
+
+// truth returns a switch's value as pflag reads it.
+func truth(s string) (string, error) {
+	switch strings.ToLower(strings.TrimSpace(s)) {
+	case "true", "yes", "on", "1":
+		return "true", nil
+	case "false", "no", "off", "0":
+		return "false", nil
+	}
+	return "", fmt.Errorf("write true or false, not %q", s)
 }
 
 // dollars is a flag for an amount of money.

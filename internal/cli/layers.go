@@ -99,7 +99,13 @@ func (s *settings) fill(layer []config.Setting, except []string) (used bool, err
 			return false, usagef("%s: %s takes one value, not a list", l.Where, l.Flag)
 		}
 		for _, value := range l.Values {
-			if err := s.flags.Set(l.Flag, value); err != nil {
+			if f.Value.Type() == "bool" {
+				value, err = truth(value)
+			}
+			if err == nil {
+				err = s.flags.Set(l.Flag, value)
+			}
+			if err != nil {
 				return false, usagef("%s: %w", l.Where, err)
 			}
 		}

@@ -74,7 +74,7 @@ func (a *app) logCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{Use: "log [RUN]", Short: "Show all that happened in a run"}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "keep showing new events while the run is live")
-	cmd.Flags().IntVar(&round, "round", 0, "show only round `N`; 0 is the baseline")
+	numberVar(cmd.Flags(), &round, "round", 0, "show only round `N`; 0 is the baseline")
 	a.jsonFlag(cmd)
 	return a.onRun(cmd, func(ctx context.Context, run *store.Run, _ []string) error {
 		var q store.Query

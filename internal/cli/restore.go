@@ -20,7 +20,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		to    flywheel.Checkpoint
 	)
 	cmd := &cobra.Command{Use: "restore [RUN] --round N", Short: "Put the files back as a round left them, after a checkpoint of what is there"}
-	cmd.Flags().IntVar(&round, "round", 0, "the round's number, `N`; 0 is the start")
+	numberVar(cmd.Flags(), &round, "round", 0, "the round's number, `N`; 0 is the start")
 	cmd.Flags().StringVar(&to.Commit, "checkpoint", "", "a checkpoint's `COMMIT` instead, as an earlier restore printed it")
 	return a.onRun(cmd, func(ctx context.Context, run *store.Run, _ []string) (err error) {
 		if cmd.Flags().Changed("round") == (to.Commit != "") {

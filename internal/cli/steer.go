@@ -40,8 +40,8 @@ func (a *app) editCommand() *cobra.Command {
 		Args:  oneText("objective"),
 	}
 	cmd.Flags().StringVarP(&file, "file", "f", "", "read the objective from `FILE`; - is standard input")
-	cmd.Flags().IntVar(&c.MaxRounds, "max-rounds", 0, "the new round cap")
-	cmd.Flags().IntVar(&c.Revision, "revision", 0, "refuse unless the goal is still at revision `N`")
+	numberVar(cmd.Flags(), &c.MaxRounds, "max-rounds", 0, "the new round cap")
+	numberVar(cmd.Flags(), &c.Revision, "revision", 0, "refuse unless the goal is still at revision `N`")
 	return a.onRun(cmd, func(ctx context.Context, run *store.Run, args []string) (err error) {
 		switch capped := cmd.Flags().Changed("max-rounds"); {
 		case capped && c.MaxRounds < 1:
