@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/modeltest"
 )
 
@@ -80,6 +81,19 @@ func TestAnACPConversationIsResumedByItsID(t *testing.T) {
 		lacks(t, last().Text(), "private-worker")
 		equal(t, "the agent's settings", u.sh(settings), before)
 	})
+}
+
+func TestAnyACPServerCanBeNamedByItsCommand(t *testing.T) {
+	agent := realAgent{"acp", []string{"opencode"}, []string{"--agent", "acp:opencode acp"}}
+	u, _ := agent.user(t, func(q *modeltest.Request) modeltest.Reply {
+		if roundOf(q) == 0 {
+			return modeltest.Steps(q, q.Answer(flywheel.Verdict{Achieved: true, Summary: "it is there"}))
+		}
+		return modeltest.Steps(q, q.Shell("touch made"), q.Answer(claim("done")))
+	})
+	u.fw(0, agent.args("run", "Make a file", "--check", "test -e made")...)
+	u.stands("completed checks,reviewer 1")
+	u.leftNoProcess()
 }
 
 func TestABadKeyBlocksAnACPAgent(t *testing.T) {

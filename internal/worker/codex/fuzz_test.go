@@ -77,3 +77,19 @@ func FuzzMessages(f *testing.F) {
 		}
 	})
 }
+
+func FuzzRollout(f *testing.F) {
+	f.Add([]byte(`{"type":"token_usage_record","timestamp":"2999-01-01T00:00:00Z","payload":{"thread_id":"t","usage":{"input_tokens":9,"output_tokens":-2}}}
+{"type":"token_usage_record","timestamp":"2999-01-01T00:00:00Z","payload":{"thread_id":"u","session_id":"t","usage":{"input_tokens":9223372036854775807}}}
+{"type":"token_usage_record","timestamp":"2999-01-01T00:00:00Z","payload":{"thread_id":"t","usage":{"input_tokens":9223372036854775807}}}`))
+	f.Fuzz(func(t *testing.T, records []byte) {
+		const path = "rollout-1-t.jsonl"
+		r := &rollouts{thread: "t", files: map[string]*rollout{path: {}}}
+		for line := range bytes.Lines(records) {
+			r.record(path, line)
+		}
+		if s := r.spent; min(s.Input, s.Output, s.CacheRead, s.CacheWrite) < 0 {
+			t.Errorf("spent %+v", s)
+		}
+	})
+}

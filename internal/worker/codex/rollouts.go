@@ -23,9 +23,11 @@ type tokens struct {
 	Output     int64 `json:"output_tokens"`
 }
 
-// plus passes over counts below zero, which would give back what was spent.
+// plus bounds each count: one below zero, or a sum that overflows, would give
+// back what was spent.
 func (t tokens) plus(u tokens) tokens {
-	return tokens{t.Input + max(0, u.Input), t.CacheRead + max(0, u.CacheRead), t.CacheWrite + max(0, u.CacheWrite), t.Output + max(0, u.Output)}
+	add := func(sum, n int64) int64 { return sum + min(max(0, n), 1<<40) }
+	return tokens{add(t.Input, u.Input), add(t.CacheRead, u.CacheRead), add(t.CacheWrite, u.CacheWrite), add(t.Output, u.Output)}
 }
 
 // at returns the tokens as usage, with a cost if there is a price.

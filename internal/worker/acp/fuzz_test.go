@@ -1,0 +1,62 @@
+package acp
+
+import (
+	"bytes"
+	"encoding/json"
+	"testing"
+	"unicode/utf8"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/worker"
+)
+
+// strict fails the test on anything that a run must not record.
+type strict struct{ *testing.T }
+
+func (strict) Session(flywheel.Session) {}
+
+func (s strict) Activity(a flywheel.Activity) {
+	if !utf8.ValidString(a.Text) {
+		s.Errorf("told %q", a.Text)
+	}
+}
+
+func (s strict) Spent(u flywheel.Usage) {
+	if u.InputTokens < 0 || u.OutputTokens < 0 || u.CostUSD != nil && !(*u.CostUSD > 0) {
+		s.Errorf("spent %+v", u)
+	}
+}
+
+// Each line is read as an update, as the usage of a reply, and as an error.
+func FuzzMessages(f *testing.F) {
+	f.Add([]byte(`{"update":{"sessionUpdate":"agent_message_chunk","content":{"text":"a"}}}
+{"update":{"sessionUpdate":"tool_call","toolCallId":"1","status":"in_progress","rawInput":{"command":"ls"}}}
+{"update":{"sessionUpdate":"tool_call_update","toolCallId":"1","status":"completed","content":[{"content":{"text":"b"}}]}}
+{"update":{"sessionUpdate":"usage_update","used":-7,"cost":{"amount":-1,"currency":"USD"}}}
+{"inputTokens":9,"outputTokens":-2,"cachedReadTokens":4,"totalTokens":20}
+{"code":429,"message":"slow down","data":{"statusCode":503}}`))
+	f.Fuzz(func(t *testing.T, stream []byte) {
+		task := flywheel.Task{Observer: strict{t}}
+		turn, err := worker.NewTurn(gemini, task)
+		if err != nil {
+			t.Fatal(err)
+		}
+		c := &conversation{Worker: Gemini("", nil), turn: turn, meter: newMeter(turn, task, gemini, nil), transcript: transcript{turn: turn}}
+		c.prompted.Store(true)
+		for line := range bytes.Lines(stream) {
+			c.update(line)
+			var usage sdk.Usage
+			if json.Unmarshal(line, &usage) == nil {
+				c.meter.reply(&usage)
+			}
+			var failure sdk.RequestError
+			if json.Unmarshal(line, &failure) == nil && c.fault(nil, &failure) == nil {
+				t.Errorf("%s is no fault", line)
+			}
+		}
+		c.transcript.flush()
+		c.meter.settle()
+	})
+}
