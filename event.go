@@ -59,7 +59,7 @@ const (
 	EventCommitted     EventType = "committed"      // Checkpoint; Results if the commit failed
 	EventRolledBack    EventType = "rolled_back"    // Message: what got worse; Settled: what is undone; Checkpoint
 	EventRoundEnded    EventType = "round_ended"    // Outcome, Message
-	EventWaiting       EventType = "waiting"        // Message; Until, unless the run stops instead
+	EventWaiting       EventType = "waiting"        // Message; Until, unless the run stops instead; Checkpoint, amid a turn
 )
 
 // Outcome is how a worker's turn, or a whole round, ended.

@@ -91,12 +91,12 @@ func (s *State) apply(e Event) (err error) {
 		s.WaitUntil = e.Until
 		if s.round.phase != between {
 			s.retries++
-		} else {
-			s.surveyed = false // what changes during the wait is not the worker's doing
 		}
 		if s.round.phase == working {
-			s.round.phase = retrying
+			s.round.phase, s.round.checkpoint = retrying, e.Checkpoint
 		}
+		// What changes during the wait is not the worker's doing.
+		s.surveyed = s.surveyed && s.round.phase >= checking
 	}
 	return err
 }

@@ -21,7 +21,7 @@ func (st *step) survey() (err error) {
 	}
 	// A round that is still open runs the checks by itself.
 	stale := s.round.phase < checking && s.pending == nil && (s.unchecked || e.Checkpoint.Tree != s.Checkpoint.Tree)
-	if !s.begun || stale {
+	if !s.begun || stale && !s.asLeftForRetry(e.Checkpoint) {
 		return st.verify(e, st.inspection(e.Checkpoint))
 	}
 	st.record(e)

@@ -1,6 +1,7 @@
 package flywheel
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -228,21 +229,26 @@ func TestAResumeEndsAWait(t *testing.T) {
 }
 
 func TestWhatChangesDuringAWaitIsNotTheWorkers(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(t, Spec{MaxRounds: 2}, do(waits.leaving("green"), goesOn), nil)
-		w.OnEvent = func(e Event) {
-			if e.Type == EventWaiting {
-				time.AfterFunc(time.Minute, func() {
-					_, _ = w.memory.Update(t.Context(), func(State) ([]Event, error) { w.files = "red, by hand"; return nil, nil })
-				})
-			}
-		}
-		s := w.run()
-		mentions(t, w.tasks[1].Prompt, "it is red")
-		if n := s.previous.fileCount; n != 0 || s.best.checkpoint.Tree != "red, by hand" {
-			t.Errorf("round 2 changed %d files, and the best is %+v", n, s.best.checkpoint)
-		}
-	})
+	for name, first := range map[string]turn{"between rounds": waits, "for a rate limit": limited} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var base string
+				w := newWorld(t, Spec{MaxRounds: 2}, do(first.leaving("green"), goesOn.after(func(w *world, _ Observer) {
+					s, _ := w.State(t.Context())
+					base = cmp.Or(base, s.best.checkpoint.Tree)
+				})), nil)
+				w.OnEvent = func(e Event) {
+					if e.Type == EventWaiting {
+						w.files = "red, by hand"
+					}
+				}
+				w.run()
+				if mentions(t, w.tasks[1].Prompt, "it is red"); base != "red, by hand" {
+					t.Errorf("a rollback would go to %q", base)
+				}
+			})
+		})
+	}
 }
 
 func TestAJournalThatFailsEndsTheWorker(t *testing.T) {

@@ -92,13 +92,19 @@ func (st *step) waitOut(err error) bool {
 	if !passing && (!errors.Is(err, ErrUnreachable) || st.record().usage().Tokens() == 0) {
 		return false
 	}
+	var left Checkpoint
+	if st.act == work {
+		left, _ = st.checkpoint("waiting") // without one, all changes are kept as a person's
+	}
 	st.decide(func(s State, now time.Time) []Event {
 		backoff := min(maxBackoff, firstBackoff<<min(s.retries, 16))
 		until := now.Add(backoff/2 + rand.N(backoff/2))
 		if passing && retry.At.After(now) {
 			until = retry.At.UTC()
 		}
-		return s.waitUntil(now, until, describe(err))
+		events := s.waitUntil(now, until, describe(err))
+		events[0].Checkpoint = left
+		return events
 	})
 	return true
 }

@@ -68,15 +68,28 @@ func (s *State) rolledBack(e Event) {
 // never undone. If that is nothing, work that a stop kept from its checks still
 // answers to the old one.
 func (s *State) surveyKeepingBest(e Event) {
-	was := s.Checkpoint
-	was.Commit = e.Checkpoint.Commit
-	keep := was == e.Checkpoint && s.pending == nil && (s.round.phase == checking || s.best.owed)
+	if s.asLeftForRetry(e.Checkpoint) {
+		s.surveyed = true
+		return
+	}
+	keep := alike(s.Checkpoint, e.Checkpoint) && s.pending == nil && (s.round.phase == checking || s.best.owed)
 	unchecked := s.unchecked
 	if s.survey(e); keep {
 		s.unchecked = unchecked
 	} else {
 		s.rebase()
 	}
+}
+
+// asLeftForRetry reports whether nobody has touched what a worker left when a
+// wait cut into its turn.
+func (s State) asLeftForRetry(now Checkpoint) bool {
+	return s.round.phase == retrying && alike(s.round.checkpoint, now)
+}
+
+func alike(a, b Checkpoint) bool {
+	a.Commit = b.Commit
+	return a == b
 }
 
 // rebase makes the present state the one that later rounds must not fall below.

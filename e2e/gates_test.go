@@ -152,6 +152,25 @@ func TestAResumeTakesANewBase(t *testing.T) {
 	equal(t, "the files", u.sh("cat n mine"), "3")
 }
 
+func TestARateLimitKeepsThePersonsChangesButNotTheWorkers(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ meanwhile, left string }{
+		"a person's commit": {"touch mine; git add mine; " + gitAsUser + " commit -qm mine", "README\nhalf\nmine\nn\nmine"},
+		"nothing":           {"true", "README\nn\nwork"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUser(t)
+			u.sh("echo 5 >n")
+			run := u.start("run", "Do it", "--max-rounds", "1", "--max-wait", "1ms", "--ratchet", "--score", "cat n", "--target", ">=9",
+				"--agent-cmd", "if [ ! -e half ]; then touch half; exit 75; fi; echo 1 >n; answer continue")
+			run.exits(4).says("wait-limit")
+			u.sh(c.meanwhile)
+			u.fw(4, "resume", "--max-wait", "1h").says("from 5 to 1")
+			equal(t, "the checkout", u.sh("ls; git log -1 --format=%s"), c.left)
+		})
+	}
+}
+
 func TestAKillDuringARollbackLosesNothing(t *testing.T) {
 	t.Parallel()
 	for _, at := range []string{"read-tree", "checkout-index", "--pathspec-file-nul", "--create-reflog"} {

@@ -32,7 +32,7 @@ func asUser(ctx context.Context, dir, input string, args ...string) (string, err
 		Env: append(env, "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0"), Stdin: strings.NewReader(input), Stdout: &out, Stderr: said,
 	})
 	if err != nil {
-		err = fmt.Errorf("git: %w\n%s", err, strings.TrimSpace(said.String()))
+		err = fmt.Errorf("git (%w):\n%s", err, strings.TrimSpace(said.String()))
 	}
 	return out.String(), err
 }

@@ -37,9 +37,12 @@ func (r *Repo) capture(ctx context.Context) (string, error) {
 		return r.capture(ctx)
 	}
 	if r.ignored == nil {
-		if err := r.storeIgnored(ctx); err != nil {
-			return "", err
-		}
+		err = r.storeIgnored(ctx)
+	} else if !r.caughtUp {
+		err = r.adopt(ctx)
+	}
+	if r.caughtUp = err == nil; err != nil {
+		return "", err
 	}
 	if err := r.apply(ctx, d); err != nil {
 		return "", err

@@ -6,8 +6,11 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/flywheel-loop/flywheel/internal/mirror"
 )
@@ -62,21 +65,59 @@ func (r *Repo) storeIgnored(ctx context.Context) error {
 	return nil
 }
 
-func (r *Repo) loadIgnored() error {
+func (r *Repo) loadIgnored() (err error) {
 	if r.ignored != nil {
 		return nil
 	}
-	data, err := os.ReadFile(r.path("ignored"))
-	if err == nil {
-		r.ignored = newPathSet(split(string(data)))
-	} else if !errors.Is(err, fs.ErrNotExist) {
+	if r.adopted, err = r.loadPaths("adopted"); err == nil {
+		r.ignored, err = r.loadPaths("ignored")
+	}
+	if r.ignored != nil {
+		maps.Copy(r.ignored, r.adopted)
+	}
+	return err
+}
+
+// loadPaths returns nil if the file is not there.
+func (r *Repo) loadPaths(name string) (pathSet, error) {
+	data, err := os.ReadFile(r.path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return newPathSet(split(string(data))), nil
+}
+
+// adopt treats what has been written and ignored since the last snapshot of an
+// earlier process as if it were there at first. It is the user's, such as a key
+// that a blocked run was waiting for.
+func (r *Repo) adopt(ctx context.Context) error {
+	var last, entry unix.Stat_t
+	if unix.Stat(r.path(lastSnapshot), &last) != nil {
+		return nil //nolint:nilerr // there was none
+	}
+	paths, err := r.listIgnored(ctx)
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		return r.ignored.covers(path) || unix.Lstat(filepath.Join(r.Root(), path), &entry) != nil || entry.Ctim.Nano() <= last.Ctim.Nano()
+	})
+	if err != nil || len(paths) == 0 {
 		return err
 	}
+	paths = slices.AppendSeq(paths, maps.Keys(r.adopted))
+	if err := mirror.WriteWhole(r.path("adopted"), []byte(join(paths))); err != nil {
+		return err
+	}
+	r.adopted = newPathSet(paths)
+	maps.Copy(r.ignored, r.adopted)
 	return nil
 }
 
-// IgnoredAtFirst returns what was ignored at the first snapshot, and so is in
-// none. A folder stands for all in it.
+// lastSnapshot is an empty file whose time is that of the latest snapshot.
+const lastSnapshot = "last-snapshot"
+
+// IgnoredAtFirst returns what was ignored at the first snapshot, or adopted
+// since, and so is in none. A folder stands for all in it.
 func (r *Repo) IgnoredAtFirst() ([]string, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -34,7 +34,9 @@ type Repo struct {
 
 	mu         sync.Mutex
 	prepared   bool
-	ignored    pathSet // at the first snapshot; nil before it
+	ignored    pathSet // at the first snapshot, or adopted; nil before it
+	adopted    pathSet // ignored files that the user has added since
+	caughtUp   bool    // with what happened before this process
 	index      indexState
 	last       Snapshot
 	deflate    *zlib.Writer

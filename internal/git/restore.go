@@ -61,7 +61,27 @@ func (r *Repo) restore(ctx context.Context, to string, only func(now string) (pa
 			return err
 		}
 	}
+	defer r.keepModes(write)()
 	return git.feed(ctx, write, "checkout-index", "--force", "-z", "--stdin")
+}
+
+// keepModes returns a function that gives files their present permissions again,
+// but for those to execute, which are all that a snapshot holds.
+func (r *Repo) keepModes(paths []string) (restore func()) {
+	modes := map[string]fs.FileMode{}
+	for _, path := range paths {
+		file := filepath.Join(r.Root(), path)
+		if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
+			modes[file] = info.Mode()
+		}
+	}
+	return func() {
+		for file, was := range modes {
+			if info, err := os.Lstat(file); err == nil && info.Mode().IsRegular() {
+				_ = os.Chmod(file, was&0o666|info.Mode()&0o111&(was>>2|0o100)) // not every file system has modes
+			}
+		}
+	}
 }
 
 func (r *Repo) planRestore(changes []Change) (remove pathSet, write []string, err error) {

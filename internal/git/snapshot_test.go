@@ -378,3 +378,11 @@ func TestRememberedChangesAreExact(t *testing.T) {
 		t.Errorf("only %d captures remembered their changes", remembered)
 	}
 }
+
+func TestRestoreKeepsAFilePrivate(t *testing.T) {
+	w := setUp(t, committed+"chmod 600 a; chmod 750 d/b")
+	first := w.snap("run/0")
+	w.sh("echo changed >a; chmod +x a; chmod -x d/b")
+	w.ok(w.Restore(t.Context(), first.Commit))
+	w.equal(w.sh("ls -l a d/b | cut -c1-10; cat a"), "-rw-------\n-rwxr-x---\na")
+}
