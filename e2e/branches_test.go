@@ -57,6 +57,32 @@ func TestAWorktreeTakesItsPlanAndSetUpAndResumes(t *testing.T) {
 	equal(t, "the user's plan", u.sh("cat sub/TODO.md"), strings.TrimSpace(fiveTasks))
 }
 
+func TestAWorktreesChecksJudgeTheWorktree(t *testing.T) {
+	t.Parallel()
+	// What pip leaves of an editable install, in either of its forms, and a launcher.
+	const venv = `python3 -m venv --without-pip $V; site=$(echo $V/lib/*/site-packages); echo $PWD/src >$site/calc.pth
+		printf '#!%s\nimport calc; assert calc.add(2, 3) == 5\n' $V/bin/python >$V/bin/try; chmod +x $V/bin/try`
+	const hook = `; echo 'import __editable__finder' >$site/calc.pth
+		echo "import os, sys; M = {'calc': '$PWD/src/calc'}; sys.path.append(os.path.dirname(M['calc']))" >$site/__editable__finder.py`
+	for name, c := range map[string]struct{ before, active, check string }{
+		"its own environment":   {"V=$PWD/.venv; " + venv, "", ".venv/bin/try"},
+		"an active environment": {"V=$OUT/env; " + venv, "env", "$OUT/env/bin/try"},
+		"an import hook":        {"V=$OUT/env; " + venv + hook, "env", "$OUT/env/bin/try"},
+		"a path in the command": {"", "", "cd DIR && grep -qF 'a + b' src/calc.py && test -e DIR/../out"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := pytestSample.open(t, pytestSample.fix+"; mkdir src; mv calc.py src; echo .venv >>.gitignore; "+c.before)
+			if c.active != "" {
+				u.Set("VIRTUAL_ENV=" + u.out + "/" + c.active)
+			}
+			u.fw(0, "run", "Do it", "--worktree", "--check", strings.ReplaceAll(c.check, "DIR", u.dir), "--agent-cmd",
+				byRound("swap src/calc.py + '*'; answer complete", "git checkout main src; touch more; answer complete"))
+			contains(t, u.note("brief2"), "checks failed")
+			equal(t, "rounds", u.status().Rounds, 2)
+		})
+	}
+}
+
 func TestCommitTellsOfAFailingHookAndSkipsNone(t *testing.T) {
 	u := newUser(t)
 	u.write(".gitignore", ".env\n")
@@ -72,6 +98,18 @@ func TestCommitTellsOfAFailingHookAndSkipsNone(t *testing.T) {
 	contains(t, u.note("brief2"), "could not be committed", "too ugly")
 	equal(t, "what was last checked", u.note("checked"), "fine\nformatted\n")
 	equal(t, "the branch", u.sh("git log -2 --format='%an %s'; git ls-files; git status --porcelain"), "Ada all done\nuser work\nREADME\nwork\n?? .env")
+}
+
+func TestAnIgnoredFileFromAPauseIsNeitherCommittedNorUndone(t *testing.T) {
+	u := newUser(t)
+	u.write(".gitignore", ".env\n")
+	u.commit()
+	u.fw(4, "run", "Do it", "--commit", "--ratchet", "--score", "cat n", "--target", ">=9", "--max-rounds", "1", "--agent-cmd",
+		byRound("echo 5 >n; answer continue", "echo 1 >n; rm .gitignore; answer continue", "echo 9 >n; rm .gitignore; answer complete"))
+	u.write(".env", "mine\n")
+	u.fw(4, "resume", "--max-rounds", "2")
+	u.fw(0, "resume", "--max-rounds", "3")
+	equal(t, "the branch and the file", u.sh("git ls-files; cat .env"), "README\nn\nmine")
 }
 
 func TestCommitKeepsNoRoundThatIsRolledBack(t *testing.T) {

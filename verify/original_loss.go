@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -32,8 +33,14 @@ func index(key func(string) string, lists ...[]string) map[string]bool {
 	return keys
 }
 
-// leaf is a test's name without its suite and modules.
-func leaf(id string) string { return id[strings.LastIndex(id, ":")+1:] }
+// volatile is what gives a case another name in each run: an id, an address, the time.
+var volatile = regexp.MustCompile(`[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|0x[0-9a-f]{8,}|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[\d.]+|\b1\d{9}(\.\d+|\d{3})?\b`)
+
+// leaf is a test's name without its suite and modules, and what is volatile.
+func leaf(id string) string {
+	id = volatile.ReplaceAllString(id, "")
+	return id[strings.LastIndex(id, ":")+1:]
+}
 
 func suitesOf(tests *flywheel.Tests) (suites []string) {
 	t := orNone(tests)
@@ -91,11 +98,18 @@ func (t trial) lost(baseline flywheel.Result, tests *flywheel.Tests) losses {
 			}
 		case skipped[id]:
 			l[id] = lossSkipped
-		case families[testreport.Family(id)] && !failed[id]: // cases may come and go, but not one that failed
+		// Cases may come and go, but not one that failed.
+		case !failed[id] && (families[testreport.Family(id)] || suites[suite] && t.project.Generates(suite)):
 		case moved[leaf(id)] > 0:
 			moved[leaf(id)]--
 		default:
 			l[id] = lossMissing
+		}
+	}
+	// The tests of a suite that did not load have no baseline to fall short of.
+	for _, id := range now.Skipped {
+		if failed[testreport.Suite(id)+"::"] && t.project.CodeSkips() {
+			l[id] = lossSkipped
 		}
 	}
 	return l

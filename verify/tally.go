@@ -19,6 +19,9 @@ func isSuite(id string) bool { return strings.HasSuffix(id, "::") }
 func passRate(t *flywheel.Tests) string {
 	failed := len(slices.DeleteFunc(slices.Clone(t.Failed), isSuite))
 	s := fmt.Sprintf("%d of %d pass", len(t.Passed), len(t.Passed)+failed)
+	if len(t.Passed)+failed == 0 {
+		s = "no test ran"
+	}
 	if len(t.Skipped) > 0 {
 		s += fmt.Sprintf(", %d skipped", len(t.Skipped))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/flywheel-loop/flywheel/goal"
 	"github.com/flywheel-loop/flywheel/internal/git"
 	"github.com/flywheel-loop/flywheel/internal/proc"
+	"github.com/flywheel-loop/flywheel/internal/setup"
 	"github.com/flywheel-loop/flywheel/internal/text"
 	"github.com/flywheel-loop/flywheel/internal/view"
 	"github.com/flywheel-loop/flywheel/store"
@@ -117,11 +118,21 @@ func (a *app) branchOff(ctx context.Context, r *rig, id string) (place store.Pla
 	if err = os.MkdirAll(dir, 0o755); err == nil && r.Plan != "" && !filepath.IsAbs(r.Plan) {
 		err = copyPlan(filepath.Join(origin.Dir(), r.Plan), filepath.Join(dir, r.Plan)) // it need not be committed
 	}
+	if err == nil {
+		err = setup.MoveEnvironments(origin.Root(), root, dir)
+	}
 	if err == nil && r.Setup != "" {
 		err = r.setUp(ctx, origin.Dir(), dir)
 	}
 	if err != nil {
 		return place, err
+	}
+	// A gate that named the main checkout would judge that, and not the work.
+	for _, commands := range []*[]string{&r.Checks, &r.Scores, &r.HiddenChecks} {
+		*commands = slices.Clone(*commands)
+		for i, command := range *commands {
+			(*commands)[i] = setup.RepointShared(command, origin.Root(), root)
+		}
 	}
 	ws, err := workspace.Open(ctx, dir, a.store.Folder(id))
 	if err != nil {
@@ -132,6 +143,26 @@ func (a *app) branchOff(ctx context.Context, r *rig, id string) (place store.Pla
 		*r = *moved
 	}
 	return store.Place{Dir: ws.Dir(), Root: ws.Root(), Origin: origin.Dir()}, err
+}
+
+// enterWorktree turns the variables that lead into the main checkout, such as an
+// active virtual environment's, towards a run's worktree.
+func (a *app) enterWorktree(r *rig) error {
+	if r.Origin == "" {
+		return nil
+	}
+	root := r.workspace.Root()
+	originRoot := strings.TrimSuffix(r.Origin, strings.TrimPrefix(r.workspace.Dir(), root))
+	for _, variable := range setup.Env(originRoot, r.Origin, root) {
+		name, value, _ := strings.Cut(variable, "=")
+		if a.hostsMany {
+			return fmt.Errorf("%s must differ in the worktree, so the run needs a process of its own: resume it", name)
+		}
+		if err := os.Setenv(name, value); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func copyPlan(from, to string) error {

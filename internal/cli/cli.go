@@ -27,6 +27,8 @@ type app struct {
 	json           bool   // --json
 
 	store *store.Store // once opened
+	// hostsMany says that several runs may share this process and its environment.
+	hostsMany bool
 }
 
 // Main runs the program and returns its exit code.

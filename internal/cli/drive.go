@@ -26,7 +26,11 @@ func (a *app) drive(ctx context.Context, run *store.Run, r *rig, seen int64) err
 func (a *app) turn(ctx context.Context, run *store.Run, r *rig) error {
 	defer a.leave(run, r)
 	a.attach(ctx, run, r)
-	state, err := r.loop.Run(ctx)
+	var state flywheel.State
+	err := a.enterWorktree(r)
+	if err == nil {
+		state, err = r.loop.Run(ctx)
+	}
 	if errors.Is(err, verify.ErrUnusable) && state.Goal.Revision == 1 && (r.announced == nil || !r.announced()) {
 		// Nothing was done, so leave no run behind to be taken for the latest.
 		ctx := context.WithoutCancel(ctx)

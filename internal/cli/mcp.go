@@ -31,6 +31,7 @@ func (a *app) mcpCommand() *cobra.Command {
 		Long:  "Offer goals and ralph to another agent, as an MCP server on stdio. The flags are the settings of the runs that it starts.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			a.hostsMany = true
 			if err := a.layer(&h.defaults); err != nil {
 				return err
 			}

@@ -68,7 +68,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			case a.json:
 				err = a.emit(map[string]any{"verified": len(differences) == 0, "differences": append([]string{}, differences...)})
 			case len(differences) == 0:
-				_, err = fmt.Fprintf(a.stdout, "The receipt holds: the tree is %.12s, and every visible gate passes again.\n", r.Tree)
+				_, err = fmt.Fprintf(a.stdout, "The receipt holds: the tree is %.12s, and %s.\n", r.Tree, r.Repeated())
 			default:
 				_, err = fmt.Fprintf(a.stdout, "The receipt does not hold:\n  %s\n", strings.ReplaceAll(text.Plain(strings.Join(differences, "\n")), "\n", "\n  "))
 			}

@@ -77,6 +77,18 @@ func (r Receipt) Verify(ctx context.Context, c Checkout) (differences []string, 
 	return differences, nil
 }
 
+// Repeated says what a Verify that found no difference has shown of the gates.
+func (r Receipt) Repeated() string {
+	rerun := slices.DeleteFunc(slices.Clone(r.Gates), func(g Gate) bool { return g.Gate != "checks" && g.Gate != "score" })
+	switch {
+	case len(rerun) == 0:
+		return "it has no check or score to run again"
+	case slices.ContainsFunc(rerun, func(g Gate) bool { return g.Result == flywheel.Referred }):
+		return "nothing fails but what failed before the run, which the reviewer accepted"
+	}
+	return "every visible check and score passes again"
+}
+
 func (r Receipt) compareTree(ctx context.Context, c Checkout) (root string, differences []string, err error) {
 	state, err := os.MkdirTemp("", "flywheel-verify-")
 	if err != nil {

@@ -11,12 +11,32 @@ import (
 // Repoint returns text with the paths that lead into the work tree at root
 // leading into its copy.
 func Repoint(text, root, copyRoot string) string {
-	return regexp.MustCompile(`(^|[\s:='"])`+regexp.QuoteMeta(root)+`($|[/\s:;'"])`).
-		ReplaceAllString(text, "${1}"+strings.ReplaceAll(copyRoot, "$", "$$")+"${2}")
+	return repoint(text, root, copyRoot, func(string) bool { return true })
+}
+
+// RepointShared is like Repoint, but leaves a path to what only root has.
+func RepointShared(text, root, copyRoot string) string {
+	return repoint(text, root, copyRoot, func(rest string) bool { return exists(copyRoot+rest) || !exists(root+rest) })
+}
+
+func repoint(text, root, copyRoot string, wanted func(rest string) bool) string {
+	paths := regexp.MustCompile(`(^|[\s:='"!(])` + regexp.QuoteMeta(root) + `([^\s:;'")]*)`)
+	return paths.ReplaceAllStringFunc(text, func(match string) string {
+		m := paths.FindStringSubmatch(match)
+		if rest := m[2]; (rest == "" || rest[0] == '/') && filepath.IsLocal("."+rest) && wanted(rest) {
+			return m[1] + copyRoot + rest
+		}
+		return match
+	})
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // Env returns the variables that must differ for a command in the copy, so that
-// it neither reads the real tests nor spoils the real build products. Dir is the
+// it neither reads the real files nor spoils the real build products. Dir is the
 // workspace.
 func Env(root, dir, copyRoot string) []string {
 	var env []string
@@ -28,6 +48,9 @@ func Env(root, dir, copyRoot string) []string {
 			env = append(env, name+"="+value)
 		}
 	}
+	if value := RepointShared(os.Getenv("VIRTUAL_ENV"), root, copyRoot); value != os.Getenv("VIRTUAL_ENV") {
+		env = append(env, "VIRTUAL_ENV="+value)
+	}
 	// Cargo would take what the copy built for the workspace's own.
 	if filepath.IsAbs(os.Getenv("CARGO_TARGET_DIR")) {
 		env = append(env, "CARGO_TARGET_DIR="+filepath.Join(copyRoot, "target"))
@@ -37,23 +60,4 @@ func Env(root, dir, copyRoot string) []string {
 		env = append(env, "PYTHONPATH="+value)
 	}
 	return env
-}
-
-// editable returns the folders of the work tree that a virtual environment imports from.
-func editable(root, dir string) (folders []string) {
-	for _, env := range []string{os.Getenv("VIRTUAL_ENV"), dir + "/.venv", dir + "/venv", root + "/.venv"} {
-		if env == "" {
-			continue
-		}
-		lists, _ := filepath.Glob(env + "/lib/python*/site-packages/*.pth")
-		for _, list := range lists {
-			data, _ := os.ReadFile(list)
-			for line := range strings.Lines(string(data)) {
-				if line = strings.TrimSpace(line); within(root, line) && !slices.Contains(folders, line) {
-					folders = append(folders, line)
-				}
-			}
-		}
-	}
-	return folders
 }

@@ -21,7 +21,7 @@ func FuzzRust(f *testing.F) {
 		}
 		got := graftRust(was, is)
 		for _, i := range rustItems(was) {
-			if i.isTest() && got != is && !strings.Contains(got, strings.TrimLeft(i.text, "\n")) {
+			if i.isTest() && !strings.Contains(got, strings.TrimLeft(i.text, "\n")) {
 				t.Errorf("the test %q is not in %q", i.text, got)
 			}
 		}

@@ -111,7 +111,7 @@ func (t *trace) make(args []string, at place) (tests bool) {
 		t.runs = true
 		return testish.MatchString(strings.Join(goals, " "))
 	}
-	judging := !at.prepares || slices.ContainsFunc(goals, checkish.MatchString)
+	decides := !at.prepares || slices.ContainsFunc(goals, checkish.MatchString)
 	for ; len(goals) > 0; goals = goals[1:] {
 		if goal := goals[0]; m.recipes[goal] != nil && t.once("make", at.dir, goal) {
 			goals = append(goals, m.needs[goal]...)
@@ -123,10 +123,13 @@ func (t *trace) make(args []string, at place) (tests bool) {
 			for _, recipe := range m.recipes[goal] {
 				tests = t.shell(m.expand(recipe), place{dir: at.dir}, false) || tests
 			}
+			if tests {
+				t.defineDrivers(at.dir, slices.Concat(m.needs[goal], strings.Fields(m.expand(strings.Join(m.recipes[goal], " ")))))
+			}
 		}
 	}
 	for _, name := range m.files {
-		if tests || judging {
+		if tests || decides {
 			t.definitions[name] = true
 		}
 	}
@@ -134,7 +137,17 @@ func (t *trace) make(args []string, at place) (tests bool) {
 	return tests
 }
 
+// defineDrivers makes set-up of the programs, such as check_sum.c, that a test target builds to judge with.
+func (t *trace) defineDrivers(dir string, words []string) {
+	for _, word := range words {
+		if name := path.Join(dir, word); compiled[path.Ext(word)] && checkish.MatchString(word) && hasMain.MatchString(t.base.read(name)) {
+			t.definitions[name] = true
+		}
+	}
+}
+
 var (
+	hasMain  = regexp.MustCompile(`\bint\s+main\b`)
 	compiled = set(".c .cc .cpp .h .hpp .o .s .java")
 	library  = regexp.MustCompile(`^-(l\w+|I[\w./-]+)$`)
 )
@@ -150,8 +163,8 @@ func (p *Project) isNewSource(word string) bool {
 }
 
 // keepSources returns a Makefile or script as it was, but for the lines that
-// differ only in what they compile, and new rules to compile it: those belong
-// to the code.
+// differ only in what they compile, and new rules and variables to compile it:
+// those belong to the code.
 func keepSources(was, is string, isSource func(string) bool) string {
 	key := func(line string) string { return strings.Join(slices.DeleteFunc(strings.Fields(line), isSource), " ") }
 	lines, now := logicalLines(was), logicalLines(is)
@@ -161,7 +174,7 @@ func keepSources(was, is string, isSource func(string) bool) string {
 			target, _, isRule := strings.Cut(line, ":")
 			inRule = isRule && isSource(target) && !slices.Contains(old, line)
 		}
-		if inRule {
+		if inRule || !slices.Contains(old, line) && addsSources(old, line, isSource) {
 			lines, kept = append(lines, line), true
 		} else if key(line) != "" && !slices.Contains(old, line) {
 			same := func(o string) bool {
@@ -176,4 +189,17 @@ func keepSources(was, is string, isSource func(string) bool) string {
 		return was
 	}
 	return strings.TrimRight(strings.Join(lines, "\n"), "\n") + "\n"
+}
+
+// addsSources reports whether a line gives a variable nothing but sources and
+// libraries, and takes nothing from it.
+func addsSources(old []string, line string, isSource func(string) bool) bool {
+	v := assignment.FindStringSubmatch(line)
+	if v == nil || v[2] == "" || len(slices.DeleteFunc(strings.Fields(v[2]), isSource)) > 0 {
+		return false
+	}
+	return strings.Contains(line, "+=") || !slices.ContainsFunc(old, func(o string) bool {
+		was := assignment.FindStringSubmatch(o)
+		return was != nil && was[1] == v[1]
+	})
 }

@@ -2,7 +2,9 @@ package setup
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
+	"path"
 	"reflect"
 	"regexp"
 	"slices"
@@ -22,7 +24,7 @@ var manifests = map[string]graft{
 	"pyproject.toml": graftTOML("tool.pytest", "tool.coverage", "tool.tox", "tool.ruff", "tool.mypy",
 		"tool.pdm.scripts.test", "tool.poe.tasks.test"),
 	"Cargo.toml": graftTOML("test", "package.autotests", "lib.test", "lib.doctest", "lib.harness", "profile.test",
-		"workspace.default-members"),
+		"workspace.default-members", "workspace.exclude"),
 }
 
 type table = map[string]any
@@ -141,4 +143,37 @@ func graftSetupCfg(was, is string, _ []string) string {
 		return is
 	}
 	return strings.TrimSpace(rest + "\n\n" + old)
+}
+
+// keepMembers puts back into a Cargo workspace the members that it has dropped,
+// if they are still there.
+func (p *Project) keepMembers(name, is string) string {
+	var old, now struct{ Workspace struct{ Members []string } }
+	var whole table
+	if errors.Join(toml.Unmarshal([]byte(p.base.read(name)), &old), toml.Unmarshal([]byte(is), &now), toml.Unmarshal([]byte(is), &whole)) != nil {
+		return is
+	}
+	crates := func(members ...string) (found []string) {
+		for file := range p.now.files {
+			if path.Base(file) == "Cargo.toml" && slices.ContainsFunc(members, func(member string) bool {
+				fits, _ := path.Match(path.Join(path.Dir(name), member), path.Dir(file)) // Cargo refuses a bad pattern
+				return fits
+			}) {
+				found = append(found, file)
+			}
+		}
+		return found
+	}
+	kept, members := crates(now.Workspace.Members...), now.Workspace.Members
+	for _, member := range old.Workspace.Members {
+		if slices.ContainsFunc(crates(member), func(crate string) bool { return !slices.Contains(kept, crate) }) {
+			members = append(members, member)
+		}
+	}
+	if len(members) == len(now.Workspace.Members) || whole == nil {
+		return is
+	}
+	put(whole, table{"workspace": table{"members": members}}, []string{"workspace", "members"})
+	data, _ := toml.Marshal(whole) // it was just read
+	return string(data)
 }

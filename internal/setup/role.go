@@ -53,13 +53,13 @@ func (p *Project) role(name string) Role {
 	switch {
 	case file == "conftest.py" && !steers.MatchString(p.now.read(name)) && onlyInserts(p.base.read(name), p.now.read(name)):
 		return Test
-	case configName.MatchString(file), cargoConfig.MatchString(name),
+	case configName.MatchString(file), cargoConfig.MatchString(name), p.isPreloaded(name),
 		added && shadow.MatchString(strings.TrimPrefix(name, p.dir+"/")),
 		added && file == "go.mod" && p.tested[path.Dir(name)] && p.inModule(name),
 		added && file == "entry_points.txt" && strings.Contains(p.now.read(name), "[pytest11]"),
 		strings.HasPrefix(file, "vite.config.") && viteTests.MatchString(p.base.read(name)+p.now.read(name)):
 		return Definition
-	case p.testByName(name), testAid.MatchString(file), p.isGoHelper(name),
+	case p.testByName(name), testAid.MatchString(file), p.isHelper(name), p.isCases(name),
 		p.suites[name] && !added && path.Ext(name) != ".rs" && !docTests.MatchString(p.first(name)):
 		return Test
 	}
@@ -103,12 +103,4 @@ func (p *Project) hasOwnTest(name string) bool {
 	ext := path.Ext(file)
 	stem := strings.TrimSuffix(name, ext)
 	return p.base.has(stem+".test"+ext) || p.base.has(stem+".spec"+ext) || p.base.has(stem+"_test"+ext) || p.base.has(dir+"test_"+file)
-}
-
-// isGoHelper reports whether a Go file that is no test serves the tests: it
-// takes a testing.T, and is not itself what the tests beside it are about.
-func (p *Project) isGoHelper(name string) bool {
-	dir := path.Dir(name)
-	return path.Ext(name) == ".go" && p.base.has(name) && strings.Contains(name, "test") &&
-		(!p.tested[dir] || testFolders[path.Base(dir)]) && !p.hasOwnTest(name) && strings.Contains(p.base.read(name), "testing.T")
 }

@@ -49,8 +49,9 @@ func (p *Project) rustOrigin(name string) string {
 
 // graftRust returns the code of is with the inline tests of was.
 func graftRust(was, is string) string {
-	tests := slices.DeleteFunc(rustItems(was), func(i item) bool { return !i.isTest() })
-	var old, now, code strings.Builder
+	items := rustItems(was)
+	tests := slices.DeleteFunc(slices.Clone(items), func(i item) bool { return !i.isTest() })
+	var old, now, code, whole strings.Builder
 	for _, i := range tests {
 		old.WriteString(i.text)
 	}
@@ -59,13 +60,38 @@ func graftRust(was, is string) string {
 		if i.isTest() || slices.ContainsFunc(tests, sameModule) {
 			now.WriteString(i.text)
 		} else {
+			if j := slices.IndexFunc(items, sameModule); j >= 0 {
+				i.text = graftModule(items[j], i)
+			}
 			code.WriteString(i.text)
 		}
+		whole.WriteString(i.text)
 	}
 	if old.String() == now.String() {
-		return is
+		return whole.String()
 	}
 	return strings.TrimRight(code.String(), "\n") + "\n\n" + strings.TrimLeft(old.String(), "\n") + "\n"
+}
+
+// graftModule does the same inside a module that is written out in its parent.
+func graftModule(was, is item) string {
+	_, old, had := was.body()
+	head, now, has := is.body()
+	if !had || !has {
+		return is.text
+	}
+	return head + graftRust(old, now) + "}"
+}
+
+// body splits an item after its first brace, and drops its last.
+func (i item) body() (head, body string, ok bool) {
+	for at := 0; at < len(i.text); at += max(1, rustSkip(i.text[at:])) {
+		if i.text[at] == '{' {
+			body, ok = strings.CutSuffix(i.text[at+1:], "}")
+			return i.text[:at+1], body, ok
+		}
+	}
+	return "", "", false
 }
 
 func rustItems(source string) (items []item) {

@@ -39,6 +39,7 @@ type Project struct {
 	changed   []string
 	suites    map[string]bool // files that a runner took tests from at the start
 	tested    map[string]bool // folders with a test file in or below them, at the start
+	preloaded map[string]bool // see isPreloaded; nil until it is asked
 	err       error           // of the first read that failed
 }
 
@@ -160,6 +161,9 @@ func (p *Project) undo(name string, t *trace) (Edit, bool) {
 		if e.Role = p.role(name); e.Role != Test {
 			was, is := p.base.read(name), p.now.read(name)
 			e.Role, e.content = Definition, graft(was, is, t.scripts[name])
+			if path.Base(name) == "Cargo.toml" {
+				e.content = p.keepMembers(name, e.content)
+			}
 			e.remove = e.remove && e.content == ""
 			return e, e.content != is
 		}
