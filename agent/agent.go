@@ -93,8 +93,8 @@ func New(c Config) (*Agent, error) {
 		a.tools = append(a.tools, tool)
 	}
 	for i, t := range a.tools {
-		if t.Name == "" || t.Run == nil {
-			return nil, fmt.Errorf("tool %d (%q) needs a Name and a Run function", i, t.Name)
+		if err := t.validate(); err != nil {
+			return nil, fmt.Errorf("tool %d (%q) %w", i, t.Name, err)
 		}
 		if slices.ContainsFunc(a.tools[:i], func(o Tool) bool { return o.Name == t.Name }) {
 			return nil, fmt.Errorf("two tools are named %q; rename one", t.Name)
@@ -136,7 +136,9 @@ type Response struct {
 }
 
 // Run takes a request to its answer. Also with an error, the response holds what
-// was said and spent so far, and the session is fit for the next request.
+// was said and spent so far, and the session is fit for the next request: unless
+// it is internal, one that got no reply is taken out of the history, and one that
+// was cancelled later is marked so.
 func (a *Agent) Run(ctx context.Context, req Request) (Response, error) {
 	if strings.TrimSpace(req.Text) == "" {
 		return Response{}, errors.New("the request has no text")

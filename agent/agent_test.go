@@ -228,7 +228,7 @@ func TestNewRefusesABadConfig(t *testing.T) {
 	for want, c := range map[string]agent.Config{
 		"needs a Model": {},
 		"two tools":     {Model: llmtest.New(), Tools: []agent.Tool{add}, SubAgents: []agent.SubAgent{{Name: "add"}}},
-		"needs a Name":  {Model: llmtest.New(), Tools: []agent.Tool{{Name: "x"}}},
+		"needs a Run":   {Model: llmtest.New(), Tools: []agent.Tool{{Name: "x"}}},
 	} {
 		if _, err := agent.New(c); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -260,4 +260,41 @@ func TestAFileHistoryOutlastsACrash(t *testing.T) {
 	if got := lastRequest(model).Messages; len(got) != 6 || !got[2].Results[0].IsError {
 		t.Errorf("the history is %+v", got)
 	}
+}
+
+func TestARequestThatDidNotComeOffIsNotTakenUpAgain(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	stop := agent.NewTool("stop", "Stop.", func(context.Context, struct{}) (string, error) { cancel(); return "", nil })
+	model := llmtest.New(llmtest.Step{Err: &llm.Error{Kind: llm.ErrRequest}}, llmtest.Call("stop", "{}"), llmtest.Say("Hello"))
+	a := newAgent(t, agent.Config{Model: model, Tools: []agent.Tool{stop}, History: agent.FileHistory(t.TempDir())})
+	session := strings.Repeat("é", 300)
+	for _, text := range []string{"refused", "stopped"} {
+		if _, err := a.Run(ctx, agent.Request{Session: session, Text: text}); err == nil {
+			t.Fatalf("%q has no error", text)
+		}
+	}
+	run(t, a, session, "next")
+	var said []string
+	for _, m := range lastRequest(model).Messages {
+		if m.Role == llm.RoleUser {
+			said = append(said, m.Text)
+		}
+	}
+	if len(said) != 3 || said[0] != "stopped" || !strings.Contains(said[1], "has stopped that request") {
+		t.Errorf("the model was told %q", said)
+	}
+}
+
+func TestNewRefusesAToolThatNoProviderTakes(t *testing.T) {
+	model := llmtest.New()
+	for want, tool := range map[string]agent.Tool{
+		"needs a Name":   {Name: "a b", Run: add.Run},
+		"needs a Schema": {Name: "a", Run: add.Run, Schema: []byte("{")},
+		"take a struct":  agent.NewTool("a", "", func(_ context.Context, s string) (string, error) { return s, nil }),
+	} {
+		if _, err := agent.New(agent.Config{Model: model, Tools: []agent.Tool{tool}}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	newAgent(t, agent.Config{Model: model, Tools: []agent.Tool{agent.NewTool("a", "", func(_ context.Context, in *sum) (int, error) { return in.A, nil })}})
 }

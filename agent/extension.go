@@ -16,8 +16,9 @@ type Extension struct {
 	OnAttach func(*Agent)
 	// OnStart is called before a request's first step. An error ends the request.
 	OnStart func(ctx context.Context, t *Turn) error
-	// OnAnswer is called each time the model answers without calling a tool.
-	// The request ends then, unless [Turn.Continue] has queued a message.
+	// OnAnswer is called each time the model answers without calling a tool, and
+	// after [Turn.Finish]. The request ends then, unless [Turn.Continue] has
+	// queued a message.
 	OnAnswer func(ctx context.Context, t *Turn, answer string) error
 	// OnEnd is called once for each request, however it ended.
 	OnEnd func(t *Turn, err error)

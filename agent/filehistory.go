@@ -3,6 +3,7 @@ package agent
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,6 +20,9 @@ import (
 // header is the first line of a session's file. Each later line is a message.
 const header = `{"flywheel_conversation":1}` + "\n"
 
+// maxName leaves room, in a file's name, for the endings that a write adds.
+const maxName = 200
+
 // FileHistory returns a history that keeps each session as a file of JSON lines
 // in dir, private to the user. The values of keys in the environment, such as
 // ANTHROPIC_API_KEY, are replaced in it.
@@ -30,7 +34,11 @@ type fileHistory struct {
 }
 
 func (h fileHistory) path(session string) string {
-	return filepath.Join(h.dir, url.PathEscape(session)+".jsonl")
+	name := url.PathEscape(session)
+	if len(name) > maxName {
+		name = fmt.Sprintf("%.100s#%x", name, sha256.Sum256([]byte(session))) // no escaped name has a #
+	}
+	return filepath.Join(h.dir, name+".jsonl")
 }
 
 func (h fileHistory) Load(_ context.Context, session string) (messages []llm.Message, err error) {

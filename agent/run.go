@@ -4,18 +4,47 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/flywheel-loop/flywheel/llm"
 )
 
-const cutOff = "Your output was cut off at the token limit. Go on from there, in smaller pieces."
+const (
+	cutOff    = "Your output was cut off at the token limit. Go on from there, in smaller pieces."
+	cancelled = "The user has stopped that request. Do not go on with it unless asked to."
+)
 
-// run is the agent's loop: model, tools, model, until an answer that stands.
+// run takes a request from its start to its end.
 func (t *Turn) run(ctx context.Context) error {
 	if err := t.start(ctx); err != nil {
 		return err
 	}
+	err := t.loop(ctx)
+	if err != nil && !t.request.Internal {
+		if failed := t.withdraw(ctx); failed != nil {
+			return errors.Join(err, failed)
+		}
+	}
+	return err
+}
+
+// withdraw keeps a person's request that did not come off from being taken up
+// with their next one.
+func (t *Turn) withdraw(ctx context.Context) error {
+	if t.replied && ctx.Err() != nil {
+		return t.add(ctx, llm.Message{Role: llm.RoleUser, Text: cancelled, Internal: true})
+	}
+	for i, m := range slices.Backward(t.messages) {
+		if !t.replied && m.Role == llm.RoleUser && m.Text == t.request.Text {
+			return t.agent.config.History.Replace(context.WithoutCancel(ctx), t.request.Session, slices.Delete(t.messages, i, i+1))
+		}
+	}
+	return nil
+}
+
+// loop is the agent's loop: model, tools, model, until an answer that stands.
+func (t *Turn) loop(ctx context.Context) error {
 	config, internal := t.agent.config, 0
 	if t.request.AnswerOnly {
 		config.MaxSteps = min(config.MaxSteps, 3)
@@ -28,7 +57,9 @@ func (t *Turn) run(ctx context.Context) error {
 		answered := len(reply.Message.Calls) == 0
 		switch {
 		case !answered:
-			err = t.useTools(ctx, reply)
+			if err = t.useTools(ctx, reply); err == nil && t.finishing() {
+				err = t.answer(ctx, reply.Message.Text)
+			}
 		case reply.Truncated:
 			t.Continue(cutOff)
 		default:
@@ -100,6 +131,7 @@ func (t *Turn) ask(ctx context.Context) (*llm.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.replied = true
 	m := reply.Message
 	if strings.TrimSpace(m.Text) != "" {
 		t.mu.Lock()

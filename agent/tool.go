@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
+	"regexp"
+	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -13,7 +16,9 @@ import (
 // A Tool is something that the model may call. [NewTool] makes one from a typed
 // function.
 type Tool struct {
-	Name, Description string
+	// Name has at most 64 letters, digits, underscores and dashes.
+	Name        string
+	Description string
 	// Schema is the JSON Schema of the arguments, an object.
 	Schema json.RawMessage
 	// Run gets the arguments as the model wrote them, and should return
@@ -21,6 +26,22 @@ type Tool struct {
 	// A result is cut in the middle to 128 KiB, or to less if the results of one
 	// reply would take more than a quarter of the context window.
 	Run func(ctx context.Context, arguments json.RawMessage) (string, error)
+}
+
+// toolName is what every provider takes.
+var toolName = regexp.MustCompile(`^[\w-]{1,64}$`)
+
+func (t Tool) validate() error {
+	var schema struct{ Type string }
+	switch {
+	case !toolName.MatchString(t.Name):
+		return errors.New("needs a Name of at most 64 letters, digits, underscores and dashes")
+	case t.Run == nil:
+		return errors.New("needs a Run function")
+	case t.Schema != nil && (json.Unmarshal(t.Schema, &schema) != nil || schema.Type != "object"):
+		return errors.New(`needs a Schema of "type": "object"; with NewTool, take a struct`)
+	}
+	return nil
 }
 
 // NewTool returns a tool whose arguments are the fields of the struct In. A
@@ -66,7 +87,7 @@ func simplify(s *jsonschema.Schema) {
 	if s.Properties == nil {
 		s.Properties = map[string]*jsonschema.Schema{}
 	}
-	for _, property := range s.Properties {
+	for _, property := range append(slices.Collect(maps.Values(s.Properties)), s) {
 		if len(property.Types) == 2 && property.Types[0] == "null" {
 			property.Type, property.Types = property.Types[1], nil
 		}

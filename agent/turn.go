@@ -14,6 +14,7 @@ type Turn struct {
 	request  Request
 	messages []llm.Message
 	repeats  repeats
+	replied  bool // the model has, at least once
 	warned   bool // of a provider that reports no usage
 	// bytesPerToken is as the last model call showed it, or 0.
 	bytesPerToken float64
@@ -51,11 +52,17 @@ func (t *Turn) Continue(text string) {
 }
 
 // Finish ends the request once the tool calls under way have returned, without
-// asking the model again.
+// asking the model again. To an extension that is an answer like any other.
 func (t *Turn) Finish() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.finished = true
+}
+
+func (t *Turn) finishing() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.finished
 }
 
 // Spend counts usage towards the request.

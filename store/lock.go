@@ -48,8 +48,12 @@ type hold struct {
 func (r *Run) lockFile() string { return filepath.Join(r.store.Folder(r.id), "driver.lock") }
 
 // Acquire makes the caller the run's driver until Release, or fails with a
-// [*BusyError]. It does not resume the goal.
+// [*BusyError]. It does not resume the goal, and does nothing to a Run that was
+// created or acquired and not yet released.
 func (r *Run) Acquire(ctx context.Context) error {
+	if r.hold.Load() != nil {
+		return nil
+	}
 	if err := r.lock(ctx); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"database/sql"
@@ -24,7 +25,7 @@ var ErrNotFound = errors.New("no such run")
 type Place struct {
 	// Dir is the workspace, absolute and with links resolved.
 	Dir string
-	// Root is the top of its work tree. Only one run is live in each.
+	// Root is the top of its work tree. Only one run is live in each. The default is Dir.
 	Root string
 	// Origin is where the run was started, if that is not Dir but another checkout.
 	Origin string
@@ -57,6 +58,9 @@ func (s *Store) Create(ctx context.Context, spec flywheel.Spec, place Place, set
 	}
 	if spec.ID != filepath.Base(spec.ID) || strings.HasPrefix(spec.ID, ".") {
 		return nil, fmt.Errorf("a run's id must be fit to name a folder, and %q is not", spec.ID)
+	}
+	if place.Root = cmp.Or(place.Root, place.Dir); !filepath.IsAbs(place.Dir) {
+		return nil, fmt.Errorf("a run's Place needs an absolute Dir, and %q is not", place.Dir)
 	}
 	// Tried in memory first, so that a bad spec leaves nothing behind.
 	if _, err := flywheel.Create(ctx, flywheel.NewJournal(), spec); err != nil {

@@ -84,6 +84,9 @@ func DefaultDir() (string, error) {
 
 // Open opens the store in dir, and creates it if there is none. It starts no work.
 func Open(ctx context.Context, dir string) (*Store, error) {
+	if dir == "" {
+		return nil, errors.New("the store needs a folder; DefaultDir gives the usual one")
+	}
 	s, err := open(ctx, dir)
 	if err != nil {
 		const writable = 2 // W_OK

@@ -156,3 +156,13 @@ func TestARemovedRunCannotReachTheNextOne(t *testing.T) {
 		t.Errorf("the note went through: %v", err)
 	}
 }
+
+func TestAnUnsetFolderIsRefused(t *testing.T) {
+	if _, err := Open(t.Context(), ""); err == nil || !strings.Contains(err.Error(), "needs a folder") {
+		t.Errorf("Open: %v", err)
+	}
+	_, err := openIn(t, t.TempDir()).Create(t.Context(), flywheel.Spec{Objective: "Mend it"}, Place{}, nil)
+	if err == nil || !strings.Contains(err.Error(), "absolute Dir") {
+		t.Errorf("Create: %v", err)
+	}
+}

@@ -170,3 +170,22 @@ func TestEveryEndUsesUpTheSelection(t *testing.T) {
 		})
 	}
 }
+
+func TestAToolCannotFinishPastTheReviewer(t *testing.T) {
+	done := agent.NewTool("done", "Finish.", func(ctx context.Context, _ struct{}) (string, error) {
+		agent.TurnOf(ctx).Finish()
+		return "", nil
+	})
+	a, err := agent.New(agent.Config{
+		Model: always(llmtest.Call("done", "{}")), Tools: []agent.Tool{done},
+		Extensions: []agent.Extension{goalmode.New(agent.SubAgent{Model: always(refuse)}, 2)},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	a.Send(agent.External{Name: goalmode.Event})
+	_, err = a.Run(t.Context(), agent.Request{Text: "the goal"})
+	if e, ok := errors.AsType[*goalmode.ExhaustedError](err); !ok || e.Iterations != 2 {
+		t.Errorf("got %v", err)
+	}
+}

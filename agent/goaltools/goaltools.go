@@ -170,7 +170,7 @@ func (g *Goals) Interrupt(ctx context.Context, session string) error {
 	}
 	state, err := g.Get(ctx, session)
 	if err == nil && (state.Goal.Running() || state.Goal.State == goal.Paused || state.Judging()) {
-		_, err = s.control(ctx, interruption("interrupted"))
+		_, err = s.control(ctx, interruption("the work was stopped"))
 	}
 	if errors.Is(err, goal.ErrRefused) || errors.Is(err, ErrNoGoal) {
 		return nil // it has just finished

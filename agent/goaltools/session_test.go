@@ -186,45 +186,15 @@ func TestAGoalWhoseLoopFailedCanBeResumed(t *testing.T) {
 	})
 }
 
-// A keeper keeps one session's goals in a store.
-type keeper struct {
-	*store.Store
-	dir string
-}
-
-func (k keeper) Create(ctx context.Context, _ string, spec flywheel.Spec) error {
-	run, err := k.Store.Create(ctx, spec, store.Place{Dir: k.dir, Root: k.dir}, nil)
-	if err == nil {
-		run.Release()
-	}
-	return err
-}
-
-func (k keeper) Current(ctx context.Context, _ string) (flywheel.Journal, error) {
-	run, err := k.Latest(ctx, k.dir)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, nil
-	}
-	return run, err
-}
-
-func (k keeper) Drive(ctx context.Context, _ string) (*flywheel.Loop, func(), error) {
-	run, err := k.Latest(ctx, k.dir)
-	if err != nil {
-		return nil, nil, err
-	}
-	return &flywheel.Loop{Journal: run}, run.Release, run.Acquire(ctx)
-}
-
 func TestAfterARestartNothingRunsUntilAPersonResumes(t *testing.T) {
 	home, dir := t.TempDir(), t.TempDir()
-	start := func() (*chat, keeper) {
+	start := func() (*chat, *keeper) {
 		db, err := store.Open(t.Context(), home)
 		if err != nil {
 			t.Fatal(err)
 		}
 		t.Cleanup(func() { _ = db.Close() })
-		k := keeper{db, dir}
+		k := &keeper{store: db, dir: dir}
 		return newChat(t, goaltools.Config{Keeper: k}, agent.Config{History: agent.FileHistory(home)}), k
 	}
 	c, k := start()
@@ -232,6 +202,7 @@ func TestAfterARestartNothingRunsUntilAPersonResumes(t *testing.T) {
 	c.must(err)
 	// A crash leaves a goal that is recorded as armed, with no driver.
 	c.must(k.Create(t.Context(), "s", flywheel.Spec{Objective: objective, Mode: flywheel.ModeGoal}))
+	k.run.Release()
 
 	c, _ = start()
 	expect(t, c.call("get_goal", args{}), false, `"interrupted"`)

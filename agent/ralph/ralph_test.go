@@ -84,7 +84,7 @@ func TestCancellingTheTurnPausesTheLoop(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		go func() { synctest.Wait(); cancel() }()
 		messages, _, err := call(ctx, t, 0, llmtest.New(goOn, llmtest.Step{Hang: true}))
-		if !errors.Is(err, context.Canceled) || len(messages) != 3 || !strings.Contains(messages[2].Results[0].Text, `"state":"paused"`) {
+		if !errors.Is(err, context.Canceled) || len(messages) != 4 || !strings.Contains(messages[2].Results[0].Text, `"state":"paused"`) {
 			t.Errorf("got %+v, %v", messages, err)
 		}
 	})
