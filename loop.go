@@ -3,6 +3,7 @@ package flywheel
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -47,8 +48,8 @@ func (l *Loop) Run(ctx context.Context) (State, error) {
 // Step takes one step from the recorded state alone, and reports whether there
 // may be another. Between two rounds the goal is armed. Most callers want Run.
 func (l *Loop) Step(ctx context.Context) (state State, more bool, err error) {
-	if l.Journal == nil || l.Worker == nil {
-		return state, false, errors.New("a Loop needs a Journal and a Worker")
+	if l.Journal == nil || l.Worker == nil || slices.Contains(l.Verifiers, nil) {
+		return state, false, errors.New("a Loop needs a Journal and a Worker, and no Verifier may be nil")
 	}
 	// Deciding and recording are one update, so no round starts after a pause.
 	var act action
@@ -60,6 +61,9 @@ func (l *Loop) Step(ctx context.Context) (state State, more bool, err error) {
 		act, events = s.next(now, l.parts())
 		return events
 	})
+	if err == nil && state.Goal.ID == "" {
+		err = errors.New("the journal has no goal; call Create first")
+	}
 	if err != nil || act == stop || act == proceed {
 		return state, err == nil && act == proceed, err
 	}
@@ -99,11 +103,7 @@ func (s State) interrupt(cause error) []Event {
 		}
 		return nil
 	}
-	why := &goal.Reason{Code: goal.Interrupted, Message: "interrupted"}
-	if cause != context.Canceled { //nolint:errorlint // any other cause has more to say
-		why.Message = cause.Error()
-	}
-	return []Event{changed(goal.Change{Action: goal.Pause, Reason: why})}
+	return []Event{changed(goal.Change{Action: goal.Pause, Reason: because(goal.Interrupted, "%s", describe(cause))})}
 }
 
 // update records what decide returns, even when ctx is cancelled: what has

@@ -282,3 +282,15 @@ func TestTheTranscriptKeepsHeadAndTail(t *testing.T) {
 		t.Errorf("%d bytes: %q", size, said)
 	}
 }
+
+func TestALoopThatIsNotSetUpSaysSo(t *testing.T) {
+	w := newWorld(t, Spec{}, do(claims), nil)
+	for want, l := range map[string]*Loop{
+		"call Create":  {Journal: NewJournal(), Worker: w},
+		"may be nil":   {Journal: w, Worker: w, Verifiers: []Verifier{nil}},
+		"and a Worker": {Journal: w},
+	} {
+		_, err := l.Run(t.Context())
+		mentions(t, fmt.Sprint(err), want)
+	}
+}

@@ -109,4 +109,9 @@ func (st *step) waitOut(err error) bool {
 	return true
 }
 
-func describe(err error) string { return text.Clip(err.Error(), 2<<10) }
+func describe(err error) string {
+	if err == context.Canceled { //nolint:errorlint // one that is wrapped has more to say
+		return "the work was stopped"
+	}
+	return text.Clip(err.Error(), 2<<10)
+}

@@ -300,7 +300,10 @@ func TestTheDashboardAnswersOnlyItsOwner(t *testing.T) {
 	d.ask(404, "GET", run+"?round=2", "")
 	d.ask(404, "GET", run+"/diff?page=2", "")
 	d.ask(400, "GET", run+"/log?page=0", "")
-	d.ask(409, "POST", run+"/steer", "note=+")
+	d.ask(400, "POST", run+"/steer", "note=+")
+	for _, form := range []string{"max_rounds=2", "max-rounds=many", "revision=x"} {
+		d.ask(400, "POST", run+"/resume", form)
+	}
 	d.ask(400, "POST", run+"/steer", "note="+strings.Repeat("x", 513<<10))
 	refusal, _ := d.ask(409, "POST", run+"/resume", "")
 	contains(t, refusal, "the limit of 1 round is reached")
@@ -318,7 +321,8 @@ func TestTheDashboardAnswersOnlyItsOwner(t *testing.T) {
 	equal(t, "the revision", u.status().Revision, before.Revision)
 	equal(t, "notes", len(u.events(flywheel.EventNote)), 0)
 
-	d.ask(303, "POST", run+"/resume", "max-rounds=2&agent-cmd="+url.QueryEscape("touch other"), "Origin", d.base)
+	d.ask(400, "POST", run+"/resume", "max-rounds=2&agent-cmd="+url.QueryEscape("touch other"))
+	d.ask(303, "POST", run+"/resume?agent-cmd="+url.QueryEscape("touch other"), "max-rounds=2", "Origin", d.base)
 	u.awaitStop()
 	u.stands("blocked round-limit 2")
 	equal(t, "the files", u.sh("ls"), "README\nwork")

@@ -2,6 +2,8 @@ package llm
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 )
 
@@ -33,7 +35,9 @@ type Error struct {
 	RetryAfter time.Duration
 }
 
-func (e *Error) Error() string { return e.Kind.Error() + ": " + e.Message }
+func (e *Error) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("%v: %s", e.Kind, e.Message), ": ")
+}
 
 // Unwrap returns the error's kind.
 func (e *Error) Unwrap() error { return e.Kind }

@@ -57,6 +57,9 @@ func (p Protect) Validate() error {
 
 // Verify implements [flywheel.Verifier].
 func (p Protect) Verify(ctx context.Context, in flywheel.Inspection) ([]flywheel.Result, error) {
+	if p.Workspace == nil || len(p.Globs) == 0 {
+		return nil, unusable("Protect needs a Workspace and Globs")
+	}
 	if err := p.Validate(); err != nil {
 		return nil, err
 	}

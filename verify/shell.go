@@ -61,6 +61,9 @@ type run struct {
 
 // run runs the command in dir. That it fails is no error.
 func (s shell) run(ctx context.Context, in flywheel.Inspection, dir string) (run, error) {
+	if strings.TrimSpace(s.command) == "" {
+		return run{}, unusable("a gate's Command is empty, so it would always pass")
+	}
 	s.timeout = cmp.Or(s.timeout, DefaultTimeout)
 	limited, cancel := context.WithTimeoutCause(ctx, s.timeout, fmt.Errorf("%w after %s", errTimeout, s.timeout))
 	defer cancel()

@@ -9,6 +9,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"path/filepath"
 
@@ -24,6 +25,9 @@ func (g *Git) repo() *git.Repo { return (*git.Repo)(g) }
 // Open returns the workspace in dir. The state folder, which must lie outside
 // it, is for one run's private files; open it again with the same one to resume.
 func Open(ctx context.Context, dir, state string) (*Git, error) {
+	if state == "" {
+		return nil, errors.New("a workspace needs a state folder, outside it")
+	}
 	repo, err := git.Open(ctx, dir, state)
 	if err != nil {
 		return nil, err

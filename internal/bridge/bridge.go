@@ -57,8 +57,11 @@ func describe(call llm.Call) string {
 // Error returns a model's failure as the kind that the loop acts on.
 func Error(err error) error {
 	e, ok := errors.AsType[*llm.Error](err)
+	if !ok && err != nil {
+		e = &llm.Error{Kind: err, Message: err.Error()} // a model of the user's own may return the bare kind
+	}
 	switch {
-	case !ok:
+	case err == nil:
 	case errors.Is(e, llm.ErrAuth):
 		return fmt.Errorf("%w: %s", flywheel.ErrAuth, e.Message)
 	case errors.Is(e, llm.ErrUnreachable):

@@ -52,6 +52,8 @@ func TestOnlyAnExactCommandIsNoObjective(t *testing.T) {
 		"pause the importer": {Action: goal.Create, Objective: "pause the importer"},
 		"resume 3 uploads":   {Action: goal.Create, Objective: "resume 3 uploads"},
 		"edit":               {},
+		"Stop":               {},
+		"resume x":           {},
 		"resume 0":           {},
 	} {
 		if got, err := goalChange(s); got != want || (err != nil) != (want == goal.Change{}) {

@@ -88,8 +88,10 @@ func (c *Chat) obey(ctx context.Context, in input) {
 	}
 }
 
-// goalChange reads what follows /goal. All that is not exactly a command is an
-// objective.
+// nearMiss is what was surely meant as a command, and must not start work.
+var nearMiss = regexp.MustCompile(`(?i)^(pause|resume( \S+)?|clear|edit|stop|cancel|abort|status|show|help|\?|continue|done|complete)$`)
+
+// goalChange reads what follows /goal. All that is no command is an objective.
 func goalChange(s string) (goal.Change, error) {
 	word, rest := firstWord(s)
 	rounds, err := strconv.Atoi(rest)
@@ -101,6 +103,8 @@ func goalChange(s string) (goal.Change, error) {
 		return goal.Change{}, errors.New("give the new objective, as in: /goal edit Make all the tests pass")
 	case word == "edit":
 		return goal.Change{Action: goal.Edit, Objective: rest}, nil
+	case nearMiss.MatchString(s) && (word != "resume" || !isNumber):
+		return goal.Change{}, fmt.Errorf("/goal %s is no command, and too short for an objective; /help lists the commands", text.Line(s, 40))
 	case word != "resume" || !isNumber:
 		return goal.Change{Action: goal.Create, Objective: s}, nil
 	case rounds < 1:

@@ -2,6 +2,7 @@ package chat
 
 import (
 	"context"
+	"strings"
 	"sync"
 )
 
@@ -103,5 +104,7 @@ func (c *Chat) take(l lane, in input) {
 	q.update(func() { q.stop[l] = stop })
 	if ctx.Err() == nil {
 		c.obey(ctx, in)
+	} else {
+		c.out.say(progress, "Not sent: "+c.brief(strings.TrimSpace(in.command+" "+in.text)))
 	}
 }

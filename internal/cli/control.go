@@ -35,7 +35,7 @@ func (a *app) pauseCommand() *cobra.Command {
 				return err
 			}
 		}
-		if run.Live() && before.Goal.State != goal.Armed {
+		if run.Live() && before.Goal.State != goal.Armed && before.WaitUntil.IsZero() {
 			a.say("Run %s starts no new round. The one under way may finish; 'flywheel pause --now' ends it.", run.ID())
 		} else {
 			a.say("Run %s is paused. Carry on with: flywheel resume %[1]s", run.ID())

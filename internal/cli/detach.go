@@ -12,6 +12,7 @@ import (
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/proc"
+	"github.com/flywheel-loop/flywheel/internal/web"
 	"github.com/flywheel-loop/flywheel/store"
 	"github.com/flywheel-loop/flywheel/workspace"
 	"github.com/spf13/pflag"
@@ -88,7 +89,7 @@ func (a *app) resumeDetached(ctx context.Context, run *store.Run, revision int, 
 	s.resumeFlags(pflag.NewFlagSet("", pflag.ContinueOnError))
 	for name, value := range flags {
 		if err := s.flags.Set(name, value); err != nil {
-			return usageError{err}
+			return usagef("%w: %w", web.ErrBadValue, err)
 		}
 	}
 	r, err := a.reassemble(ctx, run, &s)

@@ -101,7 +101,7 @@ func (s *settings) runFlags(f *pflag.FlagSet) {
 	f.StringVar(&s.Plan, "plan", "", "work through the tasks in `FILE`: a Markdown check list, prd.json or a feature list")
 	f.StringVar(&s.Mode, "mode", string(flywheel.ModeRalph), "ralph: a fresh agent each round; goal: one conversation")
 	f.StringArrayVar(&s.Checks, "check", nil, "`CMD` must exit 0 (repeats; default: the project's test command)")
-	f.BoolVar(&s.NoCheck, "no-check", false, "do not detect a test command")
+	f.BoolVar(&s.NoCheck, "no-check", false, "run no check but those given with --check: none detected, and none from settings")
 	f.StringArrayVar(&s.HiddenChecks, "hidden-check", nil, "`CMD` must exit 0, and no agent is shown it (repeats)")
 	f.StringArrayVar(&s.Scores, "score", nil, "the last number that `CMD` prints must meet --target (repeats)")
 	f.StringArrayVar(&s.Targets, "target", nil, "a `BOUND` for each --score, such as '>=90' or '<=0'")

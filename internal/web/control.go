@@ -2,7 +2,10 @@ package web
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/flywheel-loop/flywheel"
@@ -39,7 +42,11 @@ func raises(s flywheel.State) (list []raise) {
 // maxForm has room for the longest note, however it is escaped.
 const maxForm = 512 << 10
 
-func (s *Server) control(act func(*http.Request, *store.Run) error) handler {
+// ErrBadValue is wrapped by the error for a limit that cannot be read.
+var ErrBadValue = errors.New("bad value")
+
+// control serves a form that has these fields at most.
+func (s *Server) control(act func(*http.Request, *store.Run) error, fields ...string) handler {
 	return s.onRun(func(w http.ResponseWriter, r *http.Request, h *history) error {
 		if err := s.controls.Refusal; err != nil {
 			return problem{http.StatusForbidden, err.Error()}
@@ -48,7 +55,18 @@ func (s *Server) control(act func(*http.Request, *store.Run) error) handler {
 		if err := r.ParseForm(); err != nil {
 			return problem{http.StatusBadRequest, "The form cannot be read (a note may have 64 KiB): " + err.Error()}
 		}
-		if err := act(r, h.run); err != nil {
+		for name := range r.PostForm {
+			if !slices.Contains(fields, name) {
+				return problem{http.StatusBadRequest, fmt.Sprintf("There is no field %q; this takes %s.", name, strings.Join(fields, ", "))}
+			}
+		}
+		err := act(r, h.run)
+		switch _, known := errors.AsType[problem](err); {
+		case known:
+			return err
+		case errors.Is(err, ErrBadValue):
+			return problem{http.StatusBadRequest, err.Error()}
+		case err != nil:
 			return problem{http.StatusConflict, err.Error()}
 		}
 		http.Redirect(w, r, runURL(h.run.ID()), http.StatusSeeOther)
@@ -62,6 +80,9 @@ func pause(r *http.Request, run *store.Run) error {
 }
 
 func steer(r *http.Request, run *store.Run) error {
+	if strings.TrimSpace(r.FormValue("note")) == "" {
+		return problem{http.StatusBadRequest, "The note is empty."}
+	}
 	_, err := flywheel.Steer(r.Context(), run, strings.ReplaceAll(r.FormValue("note"), "\r\n", "\n"))
 	return err
 }

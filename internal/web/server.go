@@ -10,9 +10,11 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"errors"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -55,9 +57,9 @@ func (s *Server) Serve(ctx context.Context) error {
 	mux.Handle("GET /runs/{id}", s.onRun(s.overview))
 	mux.Handle("GET /runs/{id}/diff", s.onRun(s.diff))
 	mux.Handle("GET /runs/{id}/log", s.onRun(s.log))
-	mux.Handle("POST /runs/{id}/pause", s.control(pause))
-	mux.Handle("POST /runs/{id}/resume", s.control(s.resume))
-	mux.Handle("POST /runs/{id}/steer", s.control(steer))
+	mux.Handle("POST /runs/{id}/pause", s.control(pause, "now"))
+	mux.Handle("POST /runs/{id}/resume", s.control(s.resume, append(slices.Sorted(maps.Keys(limitLabels)), "revision")...))
+	mux.Handle("POST /runs/{id}/steer", s.control(steer, "note"))
 	server := &http.Server{Handler: s.guard(mux), ReadTimeout: time.Minute, WriteTimeout: 2 * time.Minute}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
