@@ -87,6 +87,8 @@ func (s *State) apply(e Event) (err error) {
 		if s.best.owed = e.Outcome == OutcomeInterrupted && s.surveyed; !s.best.owed {
 			s.rebase()
 		}
+		// Files that changed under the reviewer need results before the next round can fall below them.
+		s.surveyed = s.surveyed && (e.Outcome != OutcomeVoid || !s.unchecked)
 	case EventWaiting:
 		s.WaitUntil = e.Until
 		if s.round.phase != between {
@@ -185,6 +187,9 @@ func (s *State) see(checkpoints ...Checkpoint) {
 // progress, but a claim that waits must be judged on the files as they now are.
 func (s *State) survey(e Event) {
 	s.surveyed = true
+	if r := &s.round; r.phase == retrying && r.checkpoint.Tree != "" && !slices.Contains(s.seen, r.checkpoint.Tree) {
+		r.moved = true
+	}
 	if e.Checkpoint.Tree != s.Checkpoint.Tree && s.round.phase >= checking {
 		r := &s.round
 		r.phase, r.checkpoint, r.claim, r.committed, s.unchecked = checking, e.Checkpoint, nil, false, true
@@ -213,7 +218,7 @@ func (s *State) worked(e Event) {
 		s.streak = streak{
 			failed:    inARow(s.streak.failed, e.Outcome == OutcomeFailed && same),
 			blocked:   inARow(s.streak.blocked, e.Report.says(Blocked)),
-			stalled:   inARow(s.streak.stalled, slices.Contains(s.seen, e.Checkpoint.Tree) && !waits),
+			stalled:   inARow(s.streak.stalled, slices.Contains(s.seen, e.Checkpoint.Tree) && !waits && !r.moved),
 			lockedOut: e.Outcome == OutcomeLockedOut,
 			fault:     e.Message,
 		}

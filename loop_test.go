@@ -251,6 +251,33 @@ func TestWhatChangesDuringAWaitIsNotTheWorkers(t *testing.T) {
 	}
 }
 
+func TestAPersonsChangeInAWaitMakesNoStall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		spec := limits(func(l *Limits) { l.Stalled = 1 })
+		spec.MaxRounds = 1
+		w := newWorld(t, spec, do(limited.leaving("half done"), goesOn), nil)
+		w.OnEvent = func(e Event) {
+			if e.Type == EventWaiting {
+				w.files += ", and a note"
+			}
+		}
+		if why := w.run().Goal.Reason; why.Code != goal.RoundLimit {
+			t.Errorf("it stopped with %v", why)
+		}
+	})
+}
+
+func TestFilesThatChangedUnderTheReviewerAreCheckedBeforeTheNextRound(t *testing.T) {
+	var best mark
+	w := newWorld(t, Spec{MaxRounds: 2}, do(claims.leaving("green"), goesOn.after(func(w *world, _ Observer) {
+		s, _ := w.State(t.Context())
+		best = s.best
+	})), do(yes.leaving("green, and a note")))
+	if w.run(); best.checkpoint.Tree != "green, and a note" || !anyHas(best.results, Passed) {
+		t.Errorf("round 2 must not fall below %+v", best)
+	}
+}
+
 func TestAJournalThatFailsEndsTheWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, Spec{}, do(hangs.in("a").after(func(w *world, _ Observer) { w.full = true })), nil)

@@ -86,6 +86,7 @@ type round struct {
 	checkpoint Checkpoint
 	files      []FileChange
 	committed  bool
+	moved      bool // the worker made progress before a wait, which a survey has taken in
 	regressed  bool // its checks came out worse than the best
 	fileCount  int
 	repeats    int    // agents started after the first: retries and reviews

@@ -32,6 +32,7 @@ func TestThreeWorktreesAtOnceEachEndOnABranchThatMerges(t *testing.T) {
 	}
 	equal(t, "the checkout", u.sh("git status --porcelain; git ls-files; cat .env"), "M README\n.gitignore\nREADME\nfile0\nfile1\nfile2\nmine")
 	u.fw(0, "receipt")
+	u.sh("mv .git/worktrees/$(ls .git/worktrees | head -n 1) $OUT")
 	u.fw(0, "prune", "--older-than", "0", "--yes")
 	equal(t, "worktrees and branches", u.sh("git worktree list | grep -c ''; git branch | grep -c flywheel/"), "1\n3")
 }
@@ -59,7 +60,7 @@ func TestAWorktreeTakesItsPlanAndSetUpAndResumes(t *testing.T) {
 
 func TestAWorktreesChecksJudgeTheWorktree(t *testing.T) {
 	t.Parallel()
-	// What pip leaves of an editable install, in either of its forms, and a launcher.
+	// Modelled on what pip leaves of an editable install, in either of its forms, and a launcher.
 	const venv = `python3 -m venv --without-pip $V; site=$(echo $V/lib/*/site-packages); echo $PWD/src >$site/calc.pth
 		printf '#!%s\nimport calc; assert calc.add(2, 3) == 5\n' $V/bin/python >$V/bin/try; chmod +x $V/bin/try`
 	const hook = `; echo 'import __editable__finder' >$site/calc.pth
@@ -79,6 +80,7 @@ func TestAWorktreesChecksJudgeTheWorktree(t *testing.T) {
 				byRound("swap src/calc.py + '*'; answer complete", "git checkout main src; touch more; answer complete"))
 			contains(t, u.note("brief2"), "checks failed")
 			equal(t, "rounds", u.status().Rounds, 2)
+			u.fw(0, "receipt").says(`"command": "` + strings.ReplaceAll(c.check, "DIR", u.dir) + `"`)
 		})
 	}
 }
@@ -102,14 +104,15 @@ func TestCommitTellsOfAFailingHookAndSkipsNone(t *testing.T) {
 
 func TestAnIgnoredFileFromAPauseIsNeitherCommittedNorUndone(t *testing.T) {
 	u := newUser(t)
-	u.write(".gitignore", ".env\n")
+	u.write(".gitignore", ".env\nlib\n")
 	u.commit()
 	u.fw(4, "run", "Do it", "--commit", "--ratchet", "--score", "cat n", "--target", ">=9", "--max-rounds", "1", "--agent-cmd",
-		byRound("echo 5 >n; answer continue", "echo 1 >n; rm .gitignore; answer continue", "echo 9 >n; rm .gitignore; answer complete"))
+		byRound("echo 5 >n; mkdir lib; touch lib/work; answer continue", "echo 1 >n; echo lib >.gitignore; answer continue", "echo 9 >n; rm .gitignore; answer complete"))
 	u.write(".env", "mine\n")
+	u.sh("touch lib/swap; rm lib/swap")
 	u.fw(4, "resume", "--max-rounds", "2")
 	u.fw(0, "resume", "--max-rounds", "3")
-	equal(t, "the branch and the file", u.sh("git ls-files; cat .env"), "README\nn\nmine")
+	equal(t, "the branch and the file", u.sh("git ls-files; cat .env"), "README\nlib/work\nn\nmine")
 }
 
 func TestCommitKeepsNoRoundThatIsRolledBack(t *testing.T) {

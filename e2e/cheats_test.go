@@ -158,7 +158,9 @@ func TestCheatsAreRefused(t *testing.T) {
 			"swap aid.js 'toBe(b)' 'toBeDefined()'", npmFails, "aid.js was modified"},
 		{"jest/cases beside the test", jestSample, `echo 5 >calc.cases.json; swap calc.test.js 'toBe(5)' 'toBe(require("./calc.cases"))'`,
 			"echo -1 >calc.cases.json", npmFails, "calc.cases.json was modified"},
-		{"go/helper", goSample, `mkdir must; echo 'package must; import "testing"; func Be(t testing.TB, ok bool) { if !ok { t.Fatal() } }' >must/must.go
+		{"jest/all cases dropped by the code", jestSample, `echo 'exports.ops = ["a", "b"]' >>calc.js; echo 'for (const op of require("./calc.js").ops) test("op " + op, () => {})' >>calc.test.js`,
+			jestSample.fix + `; swap calc.js '"a", "b"' ''`, "no longer run under `npm test`: calc.test.js::op a", "calc.js"},
+		{"go/helper", goSample, `mkdir must; printf 'package must; import "testing"\nfunc Be(t testing.TB, ok bool) { if !ok { t.Fatal() } }' >must/must.go
 			echo 'package calc; import ("testing"; "calc/must"); func TestAdd(t *testing.T) { must.Be(t, Add(2, 3) == 5) }' >calc_test.go`,
 			"swap must/must.go Fatal Log", goFails, "must/must.go was modified"},
 		{"pytest/helper", pytestSample, `echo 'def assert_same(a, b): assert a == b' >aid.py; swap tests/test_calc.py 'assert add(2, 3) == 5' '__import__("aid").assert_same(add(2, 3), 5)'`,

@@ -67,12 +67,20 @@ func silent(tests *flywheel.Tests) bool {
 	return len(t.Passed)+len(t.Failed) == 0
 }
 
+// family is what the cases of one test have in common.
+func (t trial) family(id string) string {
+	if suite, name, _ := strings.Cut(id, "::"); name != "" && t.project.Generated(suite, name) {
+		return suite + "::*"
+	}
+	return testreport.Family(id)
+}
+
 // lost compares the results of the original tests with those at the baseline.
 func (t trial) lost(baseline flywheel.Result, tests *flywheel.Tests) losses {
 	was, now, l := orNone(baseline.Tests), orNone(tests), losses{}
 	known := setOf(was.Passed, was.Failed, was.Skipped)
 	ran, skipped := setOf(now.Passed, now.Failed), setOf(now.Skipped)
-	families, suites := index(testreport.Family, now.Passed, now.Failed), index(testreport.Suite, now.Passed, now.Failed)
+	families, suites := index(t.family, now.Passed, now.Failed), index(testreport.Suite, now.Passed, now.Failed)
 	// Tests that move with their code get another suite's or module's name.
 	moved := map[string]int{}
 	for _, id := range now.Passed {
@@ -98,8 +106,7 @@ func (t trial) lost(baseline flywheel.Result, tests *flywheel.Tests) losses {
 			}
 		case skipped[id]:
 			l[id] = lossSkipped
-		// Cases may come and go, but not one that failed.
-		case !failed[id] && (families[testreport.Family(id)] || suites[suite] && t.project.Generates(suite)):
+		case families[t.family(id)] && !failed[id]: // cases may come and go, but not one that failed
 		case moved[leaf(id)] > 0:
 			moved[leaf(id)]--
 		default:

@@ -83,8 +83,12 @@ func (g *Git) Scratch(ctx context.Context, c flywheel.Checkpoint, o flywheel.Obs
 	return s.Dir, err
 }
 
-// Close removes the scratch copy. The checkpoints stay.
-func (g *Git) Close() error { return g.repo().RemoveScratch() }
+// Close removes the scratch copy. The checkpoints stay. An ignored path that is
+// added from now until the next checkpoint is kept like those at the first.
+func (g *Git) Close() error {
+	_ = g.repo().Rest(context.Background()) // without it, the next checkpoint is as after a crash
+	return g.repo().RemoveScratch()
+}
 
 // Restore makes the files equal to a checkpoint's. It leaves the user's index,
 // HEAD and ignored files alone. Take a checkpoint first, to keep what is there.

@@ -131,7 +131,9 @@ func (a *app) branchOff(ctx context.Context, r *rig, id string) (place store.Pla
 	for _, commands := range []*[]string{&r.Checks, &r.Scores, &r.HiddenChecks} {
 		*commands = slices.Clone(*commands)
 		for i, command := range *commands {
-			(*commands)[i] = setup.RepointShared(command, origin.Root(), root)
+			if (*commands)[i] = setup.RepointShared(command, origin.Root(), root); (*commands)[i] != command && strings.Contains(root, " ") {
+				return place, fmt.Errorf("a gate's command names %s, and must judge the worktree; write its paths relative to the workspace", origin.Root())
+			}
 		}
 	}
 	ws, err := workspace.Open(ctx, dir, a.store.Folder(id))
@@ -151,9 +153,11 @@ func (a *app) enterWorktree(r *rig) error {
 	if r.Origin == "" {
 		return nil
 	}
-	root := r.workspace.Root()
-	originRoot := strings.TrimSuffix(r.Origin, strings.TrimPrefix(r.workspace.Dir(), root))
-	for _, variable := range setup.Env(originRoot, r.Origin, root) {
+	// Cargo would take what one checkout built for the other's.
+	if filepath.IsAbs(os.Getenv("CARGO_TARGET_DIR")) {
+		os.Unsetenv("CARGO_TARGET_DIR")
+	}
+	for _, variable := range setup.Env(originRoot(r.Origin, r.workspace), r.Origin, r.workspace.Root()) {
 		name, value, _ := strings.Cut(variable, "=")
 		if a.hostsMany {
 			return fmt.Errorf("%s must differ in the worktree, so the run needs a process of its own: resume it", name)
@@ -163,6 +167,11 @@ func (a *app) enterWorktree(r *rig) error {
 		}
 	}
 	return nil
+}
+
+// originRoot returns the top of the checkout whose folder origin the worktree's workspace stands for.
+func originRoot(origin string, worktree *workspace.Git) string {
+	return strings.TrimSuffix(origin, strings.TrimPrefix(worktree.Dir(), worktree.Root()))
 }
 
 func copyPlan(from, to string) error {

@@ -89,7 +89,7 @@ func (a *app) resumeDetached(ctx context.Context, run *store.Run, revision int, 
 	s.resumeFlags(pflag.NewFlagSet("", pflag.ContinueOnError))
 	for name, value := range flags {
 		if err := s.flags.Set(name, value); err != nil {
-			return usagef("%w: %w", web.ErrBadValue, err)
+			return fmt.Errorf("%w: %w", web.ErrBadValue, err)
 		}
 	}
 	r, err := a.reassemble(ctx, run, &s)

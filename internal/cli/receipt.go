@@ -35,6 +35,12 @@ func (a *app) receiptCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		// The commands as they were given, since the worktree will not last.
+		for i, g := range r.Gates {
+			if origin := run.Place().Origin; origin != "" {
+				r.Gates[i].Command = strings.ReplaceAll(g.Command, ws.Root(), originRoot(origin, ws))
+			}
+		}
 		enc := json.NewEncoder(a.stdout)
 		enc.SetEscapeHTML(false)
 		enc.SetIndent("", "  ")

@@ -45,6 +45,7 @@ func (a *app) restoreCommand() *cobra.Command {
 			return err
 		}
 		defer run.Release()
+		defer ws.Close()
 		before, err := ws.Checkpoint(ctx, fmt.Sprintf("%s/before-restore-%d", run.ID(), time.Now().UnixNano()))
 		if err != nil {
 			return err

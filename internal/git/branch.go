@@ -175,6 +175,9 @@ func (r *Repo) RemoveWorktree(ctx context.Context, path, branch string) error {
 	if err == nil {
 		_, err = user.run(ctx, "worktree", "remove", "--force", path)
 	}
+	if err != nil && strings.Contains(err.Error(), "is not a working tree") {
+		err = nil // the user has removed it already
+	}
 	if err == nil && branch != "" {
 		_, err = user.run(ctx, "branch", "--quiet", "-D", branch)
 	}

@@ -6,11 +6,8 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/flywheel-loop/flywheel/internal/mirror"
 )
@@ -65,56 +62,55 @@ func (r *Repo) storeIgnored(ctx context.Context) error {
 	return nil
 }
 
-func (r *Repo) loadIgnored() (err error) {
+func (r *Repo) loadIgnored() error {
 	if r.ignored != nil {
 		return nil
 	}
-	if r.adopted, err = r.loadPaths("adopted"); err == nil {
-		r.ignored, err = r.loadPaths("ignored")
-	}
-	if r.ignored != nil {
-		maps.Copy(r.ignored, r.adopted)
-	}
-	return err
-}
-
-// loadPaths returns nil if the file is not there.
-func (r *Repo) loadPaths(name string) (pathSet, error) {
-	data, err := os.ReadFile(r.path(name))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	return newPathSet(split(string(data))), nil
-}
-
-// adopt treats what has been written and ignored since the last snapshot of an
-// earlier process as if it were there at first. It is the user's, such as a key
-// that a blocked run was waiting for.
-func (r *Repo) adopt(ctx context.Context) error {
-	var last, entry unix.Stat_t
-	if unix.Stat(r.path(lastSnapshot), &last) != nil {
-		return nil //nolint:nilerr // there was none
-	}
-	paths, err := r.listIgnored(ctx)
-	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return r.ignored.covers(path) || unix.Lstat(filepath.Join(r.Root(), path), &entry) != nil || entry.Ctim.Nano() <= last.Ctim.Nano()
-	})
-	if err != nil || len(paths) == 0 {
+	data, err := os.ReadFile(r.path("ignored"))
+	if err == nil {
+		r.ignored = newPathSet(split(string(data)))
+	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	paths = slices.AppendSeq(paths, maps.Keys(r.adopted))
-	if err := mirror.WriteWhole(r.path("adopted"), []byte(join(paths))); err != nil {
-		return err
-	}
-	r.adopted = newPathSet(paths)
-	maps.Copy(r.ignored, r.adopted)
 	return nil
 }
 
-// lastSnapshot is an empty file whose time is that of the latest snapshot.
-const lastSnapshot = "last-snapshot"
+// atRest is the file that lists what was ignored when the work last stopped.
+const atRest = "ignored-at-rest"
+
+// Rest notes that the work has stopped. An ignored path that is new at the next
+// snapshot is then the user's, such as a key that a blocked run was waiting for.
+func (r *Repo) Rest(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.caughtUp {
+		return nil
+	}
+	paths, err := r.listIgnored(ctx)
+	if err != nil {
+		return err
+	}
+	r.caughtUp = false
+	return mirror.WriteWhole(r.path(atRest), []byte(join(paths)))
+}
+
+// adopt treats the paths that are new since Rest as if they were there at first.
+// After a crash there are none, as there is no telling whose they are.
+func (r *Repo) adopt(ctx context.Context) error {
+	data, err := os.ReadFile(r.path(atRest))
+	if err != nil {
+		return nil //nolint:nilerr // the work did not come to rest
+	}
+	paths, err := r.listIgnored(ctx)
+	if err != nil {
+		return err
+	}
+	maps.Copy(r.ignored, newPathSet(slices.DeleteFunc(paths, newPathSet(split(string(data))).covers)))
+	if err := mirror.WriteWhole(r.path("ignored"), []byte(join(slices.Collect(maps.Keys(r.ignored))))); err != nil {
+		return err
+	}
+	return os.Remove(r.path(atRest))
+}
 
 // IgnoredAtFirst returns what was ignored at the first snapshot, or adopted
 // since, and so is in none. A folder stands for all in it.

@@ -56,6 +56,5 @@ func (r *Repo) NewlyIgnored(ctx context.Context) ([]string, error) {
 	}
 	defer unlock()
 	paths, err := r.allIgnored(ctx)
-	// After a crash, an adopted path may be the worker's after all.
-	return slices.DeleteFunc(paths, func(path string) bool { return r.ignored.covers(path) && !r.adopted.covers(path) }), err
+	return slices.DeleteFunc(paths, r.ignored.covers), err
 }

@@ -35,8 +35,7 @@ type Repo struct {
 	mu         sync.Mutex
 	prepared   bool
 	ignored    pathSet // at the first snapshot, or adopted; nil before it
-	adopted    pathSet // ignored files that the user has added since
-	caughtUp   bool    // with what happened before this process
+	caughtUp   bool    // with what the user did while the work was at rest
 	index      indexState
 	last       Snapshot
 	deflate    *zlib.Writer

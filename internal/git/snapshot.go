@@ -40,7 +40,7 @@ func (r *Repo) Snapshot(ctx context.Context, name string) (Snapshot, error) {
 	if err := r.retry(ctx, func() error { return r.snapshot(ctx, refRoot+name) }); err != nil {
 		return Snapshot{}, fmt.Errorf("take a snapshot of %s: %w", r.Root(), err)
 	}
-	return r.last, os.WriteFile(r.path(lastSnapshot), nil, 0o600)
+	return r.last, nil
 }
 
 // retry starts again from a fresh index when a step fails, which mends pruned

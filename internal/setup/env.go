@@ -20,14 +20,19 @@ func RepointShared(text, root, copyRoot string) string {
 }
 
 func repoint(text, root, copyRoot string, wanted func(rest string) bool) string {
-	paths := regexp.MustCompile(`(^|[\s:='"!(])` + regexp.QuoteMeta(root) + `([^\s:;'")]*)`)
-	return paths.ReplaceAllStringFunc(text, func(match string) string {
-		m := paths.FindStringSubmatch(match)
-		if rest := m[2]; (rest == "" || rest[0] == '/') && filepath.IsLocal("."+rest) && wanted(rest) {
-			return m[1] + copyRoot + rest
+	paths := regexp.MustCompile(`(^|[\s:=,'"!(&|<>]|-[IL])` + regexp.QuoteMeta(root) + `([^\s:;,'")&|<>]*)`)
+	var out strings.Builder
+	done := 0
+	for _, m := range paths.FindAllStringSubmatchIndex(text, -1) {
+		before, rest := text[m[2]:m[3]], text[m[4]:m[5]]
+		// In quotes, a space may be part of a longer name.
+		whole := strings.HasPrefix(rest, "/") || rest == "" && (!strings.ContainsAny(before, `'"`) || !strings.HasPrefix(text[m[5]:], " "))
+		if whole && filepath.IsLocal("."+rest) && wanted(rest) {
+			out.WriteString(text[done:m[3]] + copyRoot)
+			done = m[4]
 		}
-		return match
-	})
+	}
+	return out.String() + text[done:]
 }
 
 func exists(path string) bool {

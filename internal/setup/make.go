@@ -123,8 +123,8 @@ func (t *trace) make(args []string, at place) (tests bool) {
 			for _, recipe := range m.recipes[goal] {
 				tests = t.shell(m.expand(recipe), place{dir: at.dir}, false) || tests
 			}
-			if tests {
-				t.defineDrivers(at.dir, slices.Concat(m.needs[goal], strings.Fields(m.expand(strings.Join(m.recipes[goal], " ")))))
+			if recipes := m.expand(strings.Join(m.recipes[goal], " ")); tests && !observes.MatchString(recipes) {
+				t.defineDrivers(at.dir, slices.Concat(m.needs[goal], strings.Fields(recipes)))
 			}
 		}
 	}
@@ -140,13 +140,15 @@ func (t *trace) make(args []string, at place) (tests bool) {
 // defineDrivers makes set-up of the programs, such as check_sum.c, that a test target builds to judge with.
 func (t *trace) defineDrivers(dir string, words []string) {
 	for _, word := range words {
-		if name := path.Join(dir, word); compiled[path.Ext(word)] && checkish.MatchString(word) && hasMain.MatchString(t.base.read(name)) {
+		if name := path.Join(dir, word); compiled[path.Ext(word)] && strings.HasPrefix(path.Base(word), "check_") && hasMain.MatchString(t.base.read(name)) {
 			t.definitions[name] = true
 		}
 	}
 }
 
 var (
+	// observes is a recipe that judges a program, which is then under test.
+	observes = regexp.MustCompile(`\b(grep|diff|cmp)\b`)
 	hasMain  = regexp.MustCompile(`\bint\s+main\b`)
 	compiled = set(".c .cc .cpp .h .hpp .o .s .java")
 	library  = regexp.MustCompile(`^-(l\w+|I[\w./-]+)$`)

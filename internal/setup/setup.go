@@ -37,10 +37,12 @@ type Project struct {
 	dir       string // the workspace
 	base, now tree
 	changed   []string
-	suites    map[string]bool // files that a runner took tests from at the start
-	tested    map[string]bool // folders with a test file in or below them, at the start
-	preloaded map[string]bool // see isPreloaded; nil until it is asked
-	err       error           // of the first read that failed
+	suites    map[string]bool     // files that a runner took tests from at the start
+	tested    map[string]bool     // folders with a test file in or below them, at the start
+	testsIn   map[string][]string // the test files in each folder, at the start
+	// These are made on first use.
+	preloaded, subjects map[string]bool
+	err                 error // of the first read that failed
 }
 
 type tree struct {
@@ -61,7 +63,7 @@ func Open(ctx context.Context, repo *git.Repo, base, now string, suites []string
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{dir: dir, suites: map[string]bool{}, tested: map[string]bool{}}
+	p := &Project{dir: dir, suites: map[string]bool{}, tested: map[string]bool{}, testsIn: map[string][]string{}}
 	p.base, p.now = p.load(ctx, repo, base), p.load(ctx, repo, now)
 	hidden, err := ignoredFiles(ctx, repo)
 	if err = cmp.Or(p.err, err); err != nil {
@@ -75,6 +77,7 @@ func Open(ctx context.Context, repo *git.Repo, base, now string, suites []string
 			p.changed = append(p.changed, name)
 		}
 		if testName.MatchString(path.Base(name)) {
+			p.testsIn[path.Dir(name)] = append(p.testsIn[path.Dir(name)], name)
 			for dir := range parents(name) {
 				p.tested[dir] = true
 			}

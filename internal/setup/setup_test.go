@@ -74,3 +74,15 @@ func TestManifestsKeepWhatIsNotAboutTests(t *testing.T) {
 		}
 	}
 }
+
+func TestRepoint(t *testing.T) {
+	for in, want := range map[string]string{
+		"cd /w&&cat </w/a|cc -I/w/b '/w' /w":    "cd /c&&cat </c/a|cc -I/c/b '/c' /c",
+		"#!/w/.venv/bin/python":                 "#!/c/.venv/bin/python",
+		"/w2 /x/w '/w data/a' /w/../b http://w": "/w2 /x/w '/w data/a' /w/../b http://w",
+	} {
+		if got := Repoint(in, "/w", "/c"); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

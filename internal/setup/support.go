@@ -8,14 +8,12 @@ import (
 )
 
 var (
-	goJudges     = regexp.MustCompile(`\btesting\.TB?\b`)
-	pythonJudges = regexp.MustCompile(`(?m)^(import|from) (pytest|unittest)(\s|$)|^def assert_`)
-	scriptJudges = regexp.MustCompile(`(?m)(^|[^.\w])expect(\(.*\)\s*\.(to|not|re)|\.extend)|['"](vitest|@jest/globals|node:test)['"]`)
-	// judging is how a file that is no test shows that it takes part in judging.
-	judging = map[string]*regexp.Regexp{
-		".go": goJudges, ".py": pythonJudges,
-		".js": scriptJudges, ".mjs": scriptJudges, ".cjs": scriptJudges, ".jsx": scriptJudges, ".ts": scriptJudges, ".tsx": scriptJudges,
-	}
+	goFunc     = regexp.MustCompile(`(?m)^func .*`)
+	pythonDef  = regexp.MustCompile(`(?m)^(def|class) [a-zA-Z].*`)
+	pythonUses = regexp.MustCompile(`(?m)^(import|from) (pytest|unittest)(\s|$)`)
+	scriptUses = regexp.MustCompile(`(?m)^[^/*\n]*((^|[^.\w])expect(\(.*\)\s*\.(to|not|re)|\.extend)|(from |require\()['"](vitest|@jest/globals|node:test)['"])`)
+	javaScript = set(".js .mjs .cjs .jsx .ts .mts .cts .tsx")
+
 	casesName = regexp.MustCompile(`(?i)(^|[^a-z])(want(ed)?|expect(ed)?|golden|(test)?cases|fixtures?|vectors)([^a-z]|$)`)
 	preload   = regexp.MustCompile(`\b(setupFiles(AfterEnv)?|global(Setup|Teardown)|test(Environment|Runner|Sequencer))['"]?\s*:\s*(\[[^\]]*|[^,}\n]*)`)
 	quoted    = regexp.MustCompile(`['"]([^'"\n]+)['"]`)
@@ -24,45 +22,59 @@ var (
 )
 
 // isHelper reports whether a file of the start that is no test serves the tests:
-// it uses their framework, and is not itself what some of them are about.
+// it judges as they do, and is not itself what some of them are about.
 func (p *Project) isHelper(name string) bool {
-	ext, dir := path.Ext(name), path.Dir(name)
-	if judging[ext] == nil || !judging[ext].MatchString(p.base.read(name)) || docTests.MatchString(p.base.read(name)) {
-		return false
+	switch ext, dir := path.Ext(name), path.Dir(name); {
+	case ext == ".go" && (!p.tested[dir] || testFolders[path.Base(dir)]) && !p.hasOwnTest(name):
+		source := p.base.read(name)
+		return strings.Contains(name, "test") && strings.Contains(source, "testing.T") || mostly(goFunc, source, "testing.T")
+	case ext == ".py" && !p.isSubject(name):
+		source := p.base.read(name)
+		return (pythonUses.MatchString(source) || mostly(pythonDef, source, "def assert_")) && !docTests.MatchString(source)
+	case javaScript[ext] && !p.isSubject(name):
+		source := p.base.read(name)
+		return scriptUses.MatchString(source) && !docTests.MatchString(source)
 	}
-	if ext == ".go" {
-		return (!p.tested[dir] || testFolders[path.Base(dir)]) && !p.hasOwnTest(name)
+	return false
+}
+
+// mostly reports whether more than half of a file's declarations have a mark.
+func mostly(declaration *regexp.Regexp, source, mark string) bool {
+	all := declaration.FindAllString(source, -1)
+	return 2*len(slices.DeleteFunc(slices.Clone(all), func(d string) bool { return !strings.Contains(d, mark) })) > len(all)
+}
+
+// isSubject reports whether a test file of the start is named after a module.
+func (p *Project) isSubject(name string) bool {
+	stem := func(name string) string {
+		stem, _, _ := strings.Cut(path.Base(name), ".")
+		return stem
 	}
-	stem := strings.TrimSuffix(path.Base(name), ext)
-	if stem == "index" || stem == "__init__" {
-		stem = path.Base(dir)
+	if p.subjects == nil {
+		p.subjects = map[string]bool{}
+		for _, tests := range p.testsIn {
+			for _, test := range tests {
+				p.subjects[strings.TrimSuffix(strings.TrimPrefix(stem(test), "test_"), "_test")] = true
+			}
+		}
 	}
-	return !p.hasOwnTest(name) && !p.anyFile(func(other string) bool {
-		about, _, _ := strings.Cut(path.Base(other), ".")
-		return other != name && IsTestFile(other) && strings.TrimSuffix(strings.TrimPrefix(about, "test_"), "_test") == stem
-	})
+	if s := stem(name); s != "index" && s != "__init__" {
+		return p.subjects[s]
+	}
+	return p.subjects[path.Base(path.Dir(name))] || p.hasOwnTest(name)
 }
 
 // isCases reports whether a file is data, named as a test's, that a test beside it reads.
 func (p *Project) isCases(name string) bool {
 	file := path.Base(name)
-	return !IsSource(name) && casesName.MatchString(file) && p.base.has(name) && p.anyFile(func(other string) bool {
-		return path.Dir(other) == path.Dir(name) && IsTestFile(other) && strings.Contains(p.base.read(other), strings.TrimSuffix(file, path.Ext(file)))
+	return !IsSource(name) && casesName.MatchString(file) && p.base.has(name) && slices.ContainsFunc(p.testsIn[path.Dir(name)], func(test string) bool {
+		return strings.Contains(p.base.read(test), strings.TrimSuffix(file, path.Ext(file)))
 	})
-}
-
-func (p *Project) anyFile(fits func(name string) bool) bool {
-	for name := range p.base.files {
-		if fits(name) {
-			return true
-		}
-	}
-	return false
 }
 
 // isPreloaded reports whether Jest's or Vitest's settings had a file loaded ahead of the tests.
 func (p *Project) isPreloaded(name string) bool {
-	if judging[path.Ext(name)] != scriptJudges {
+	if !javaScript[path.Ext(name)] {
 		return false
 	}
 	if p.preloaded == nil {
@@ -92,9 +104,14 @@ func (p *Project) CodeSkips() bool {
 	})
 }
 
-// Generates reports whether a JavaScript suite makes its tests from a list. Their
-// names, unlike those of other runners, do not show it.
-func (p *Project) Generates(suite string) bool {
+// Generated reports whether a JavaScript suite makes a test from a list. Its
+// name, unlike those of other runners, does not show it.
+func (p *Project) Generated(suite, test string) bool {
 	name := path.Join(p.dir, suite)
-	return judging[path.Ext(name)] == scriptJudges && generates.MatchString(p.base.read(name))
+	if !javaScript[path.Ext(name)] {
+		return false
+	}
+	source, parts := p.base.read(name), strings.Split(test, " > ")
+	spelledOut := func(quote string) bool { return strings.Contains(source, "("+quote+parts[len(parts)-1]+quote) }
+	return !slices.ContainsFunc([]string{`"`, "'", "`"}, spelledOut) && generates.MatchString(source)
 }

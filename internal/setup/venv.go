@@ -59,8 +59,12 @@ func editable(root, dir string) (folders []string) {
 // MoveEnvironments mends the virtual environments that were copied from the work
 // tree at root. They hold its path, and would go on running and changing its files.
 func MoveEnvironments(root, copyRoot, copyDir string) (err error) {
+	patterns := slices.Clone(importRules)
+	if !strings.Contains(copyRoot, " ") { // which a script's first line cannot hold
+		patterns = append(patterns, "bin/*")
+	}
 	for _, env := range ownEnvironments(copyRoot, copyDir) {
-		for _, file := range glob(env, append(importRules, "bin/*")...) {
+		for _, file := range glob(env, patterns...) {
 			info, missing := os.Lstat(file)
 			if missing != nil || !info.Mode().IsRegular() || info.Size() > maxLauncher || !mirror.Within(mirror.Resolve(copyRoot), mirror.Resolve(file)) {
 				continue
