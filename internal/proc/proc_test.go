@@ -231,3 +231,17 @@ func killParent(t *testing.T, start string) {
 		}
 	}
 }
+
+// A process that forks and exits, over and over, is in no list of processes for long.
+func TestADescendantThatKeepsForkingEnds(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux can follow a daemon")
+	}
+	t.Parallel()
+	for range 5 {
+		got := output(t, Cmd{Args: Shell(`hop() { if [ $1 = 0 ]; then sleep 60; echo alive; else hop $(($1 - 1)) & fi; }; hop 50`)})
+		if got != "" {
+			t.Fatalf("got %q", got)
+		}
+	}
+}

@@ -124,8 +124,7 @@ func (o order) run(closed <-chan struct{}) outcome {
 	case <-leftovers:
 	case <-closed:
 	}
-	endAll(pid)
-	<-gone
+	endAll(pid, gone)
 	return outcome{Status: status}
 }
 
@@ -139,17 +138,29 @@ func reapUntil(pid int) (status syscall.WaitStatus) {
 	}
 }
 
-// endAll asks the job's processes to end, then kills them until none is left,
-// since one may fork while it is being killed.
-func endAll(pid int) {
-	if !signalAll(pid, syscall.SIGTERM) {
+// endAll asks the job's processes to end, then kills them until none is left.
+// A list of processes can miss one that is just being forked, so it also takes
+// the reaper's word, which is that gone is closed.
+func endAll(pid int, gone <-chan struct{}) {
+	over := func(sig syscall.Signal) bool {
+		found := signalAll(pid, sig)
+		select {
+		case <-gone:
+			return !found
+		default:
+			return false
+		}
+	}
+	if over(syscall.SIGTERM) {
 		return
 	}
 	signalAll(pid, syscall.SIGCONT)
-	for deadline := time.Now().Add(grace); time.Now().Before(deadline) && signalAll(pid, 0); {
-		time.Sleep(10 * time.Millisecond)
+	for deadline := time.Now().Add(grace); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if over(0) {
+			return
+		}
 	}
-	for signalAll(pid, syscall.SIGKILL) {
+	for !over(syscall.SIGKILL) {
 		time.Sleep(2 * time.Millisecond)
 	}
 }

@@ -29,6 +29,7 @@ import ("syscall"; "testing")
 func TestExit(*testing.T) { syscall.Exit(0) }
 func TestNever(*testing.T) {}`,
 	})
+	p.env.Unset("GOFLAGS")
 	const ok = "+m/ok::TestOK\n~m/ok::TestSkip\n"
 	const bad = "-m/bad::TestBad\n-m/bad::TestBad/bad\n+m/bad::TestBad/good\n"
 	times := regexp.MustCompile(`\d+\.\d+s|\(cached\)`)
@@ -41,7 +42,6 @@ func TestNever(*testing.T) {}`,
 	contains(t, p.expect("go test -v ./ok", 0, ok), "=== RUN   TestOK\n")
 	contains(t, p.expect("go -C ok test -json", 0, ok), `"Action":"pass"`)
 	contains(t, p.expect("go test -C ok", 0, ok), "PASS\nok ")
-	p.env.Unset("GOFLAGS")
 	p.expect("go env -w GOFLAGS=-tags=extra && go test ./ok", 0, ok+"+m/ok::TestTagged")
 }
 
