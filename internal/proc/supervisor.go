@@ -160,7 +160,8 @@ func endAll(pid int, gone <-chan struct{}) {
 			return
 		}
 	}
-	for !over(syscall.SIGKILL) {
-		time.Sleep(2 * time.Millisecond)
+	// Ever more slowly, since another user's process cannot be killed.
+	for nap := time.Millisecond; !over(syscall.SIGKILL); nap = min(2*nap, 100*time.Millisecond) {
+		time.Sleep(nap)
 	}
 }
