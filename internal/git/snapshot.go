@@ -61,6 +61,9 @@ func (r *Repo) retry(ctx context.Context, step func() error) (err error) {
 func (r *Repo) snapshot(ctx context.Context, ref string) error {
 	var s Snapshot
 	var err error
+	if r.last == (Snapshot{}) {
+		r.unlockBeside(ref)
+	}
 	if s.Tree, err = r.capture(ctx); err != nil {
 		return err
 	}
@@ -95,6 +98,16 @@ func (r *Repo) snapshot(ctx context.Context, ref string) error {
 // unlockRef removes the lock that a killed git may have left on a ref of ours.
 func (r *Repo) unlockRef(ref string) {
 	_ = os.Remove(filepath.Join(r.layout.CommonDir, ref+".lock")) // git reports one that stays
+}
+
+// unlockBeside does the same for a run's other refs, whose names may never come again.
+func (r *Repo) unlockBeside(ref string) {
+	entries, _ := os.ReadDir(filepath.Join(r.layout.CommonDir, filepath.Dir(ref))) // at first there are none
+	for _, entry := range entries {
+		if name, locked := strings.CutSuffix(entry.Name(), ".lock"); locked {
+			r.unlockRef(filepath.Join(filepath.Dir(ref), name))
+		}
+	}
 }
 
 // Forget deletes the snapshots whose names start with prefix and a slash.

@@ -386,3 +386,11 @@ func TestRestoreKeepsAFilePrivate(t *testing.T) {
 	w.ok(w.Restore(t.Context(), first.Commit))
 	w.equal(w.sh("ls -l a d/b | cut -c1-10; cat a"), "-rw-------\n-rwxr-x---\na")
 }
+
+func TestALockThatACrashLeftIsRemoved(t *testing.T) {
+	w := setUp(t, committed)
+	w.snap("run/0")
+	w.sh("touch .git/refs/flywheel/run/0-checked-7.lock")
+	w.open(".").snap("run/1")
+	w.equal(w.sh("ls .git/refs/flywheel/run"), "0\n1")
+}
