@@ -258,3 +258,15 @@ func TestAChatInATerminal(t *testing.T) {
 	equal(t, "the exit code", u.awaitNote("exit"), "0")
 	shows("flywheel chat --resume")
 }
+
+func TestLeavingAChatNamesWhatWasNotSent(t *testing.T) {
+	u, _ := chatUser(t, nil, chatHeld)
+	w := u.window("flywheel chat --model anthropic/claude-sonnet-4-5 --no-review --allow-write $OUT")
+	w.shows("/help lists")
+	w.tmux("send-keys", "/goal Migrate", "Enter")
+	u.awaitNote("held")
+	w.tmux("send-keys", "one more thing", "Enter", "/quit", "Enter")
+	w.shows("Not sent: one more thing")
+	u.awaitNote("exit")
+	u.stands("paused interrupted 1")
+}

@@ -89,6 +89,7 @@ func TestADetectedCheckThatAlreadyFailedNeedsAReviewer(t *testing.T) {
 	u.fw(0, "run", "Do it", "--agent-cmd", "answer complete", "--reviewer-cmd", "cat >$OUT/prompt; answer achieved")
 	contains(t, u.note("prompt"), "Findings", "still fails as it did before")
 	equal(t, "findings", len(u.stands("completed reviewer 1").Findings), 1)
+	contains(t, u.sh("flywheel receipt >$OUT/receipt && flywheel verify $OUT/receipt"), "nothing fails but what failed before")
 }
 
 func TestBlockedMustBeSaidTwice(t *testing.T) {
