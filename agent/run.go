@@ -32,11 +32,14 @@ func (t *Turn) run(ctx context.Context) error {
 // withdraw keeps a person's request that did not come off from being taken up
 // with their next one.
 func (t *Turn) withdraw(ctx context.Context) error {
-	if t.replied && ctx.Err() != nil {
+	if t.replied {
+		if ctx.Err() == nil {
+			return nil
+		}
 		return t.add(ctx, llm.Message{Role: llm.RoleUser, Text: cancelled, Internal: true})
 	}
 	for i, m := range slices.Backward(t.messages) {
-		if !t.replied && m.Role == llm.RoleUser && m.Text == t.request.Text {
+		if m.Role == llm.RoleUser && m.Text == t.request.Text {
 			return t.agent.config.History.Replace(context.WithoutCancel(ctx), t.request.Session, slices.Delete(t.messages, i, i+1))
 		}
 	}

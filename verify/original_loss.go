@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/testreport"
@@ -114,8 +115,9 @@ func (t trial) lost(baseline flywheel.Result, tests *flywheel.Tests) losses {
 		}
 	}
 	// The tests of a suite that did not load have no baseline to fall short of.
+	codeSkips := sync.OnceValue(t.project.CodeSkips)
 	for _, id := range now.Skipped {
-		if failed[testreport.Suite(id)+"::"] && t.project.CodeSkips() {
+		if failed[testreport.Suite(id)+"::"] && codeSkips() {
 			l[id] = lossSkipped
 		}
 	}

@@ -162,8 +162,7 @@ func (t trial) runEdited(ctx context.Context, s shell, edits []setup.Edit) (run,
 	if err != nil {
 		return run{}, err
 	}
-	root := t.workspace.Root()
-	copyRoot := strings.TrimSuffix(dir, strings.TrimPrefix(t.workspace.Dir(), root))
+	root, copyRoot := t.workspace.Root(), (*git.Repo)(t.workspace).RootOf(dir)
 	if err := setup.Apply(copyRoot, edits); err != nil {
 		return run{}, err
 	}

@@ -56,12 +56,14 @@ func describe(call llm.Call) string {
 
 // Error returns a model's failure as the kind that the loop acts on.
 func Error(err error) error {
+	if err == nil {
+		return nil
+	}
 	e, ok := errors.AsType[*llm.Error](err)
-	if !ok && err != nil {
+	if !ok {
 		e = &llm.Error{Kind: err, Message: err.Error()} // a model of the user's own may return the bare kind
 	}
 	switch {
-	case err == nil:
 	case errors.Is(e, llm.ErrAuth):
 		return fmt.Errorf("%w: %s", flywheel.ErrAuth, e.Message)
 	case errors.Is(e, llm.ErrUnreachable):

@@ -103,14 +103,15 @@ func goalChange(s string) (goal.Change, error) {
 		return goal.Change{}, errors.New("give the new objective, as in: /goal edit Make all the tests pass")
 	case word == "edit":
 		return goal.Change{Action: goal.Edit, Objective: rest}, nil
-	case nearMiss.MatchString(s) && (word != "resume" || !isNumber):
+	case word == "resume" && isNumber:
+		if rounds < 1 {
+			return goal.Change{}, errors.New("the cap on rounds must be above 0")
+		}
+		return goal.Change{Action: goal.Resume, MaxRounds: rounds}, nil
+	case nearMiss.MatchString(s):
 		return goal.Change{}, fmt.Errorf("/goal %s is no command, and too short for an objective; /help lists the commands", text.Line(s, 40))
-	case word != "resume" || !isNumber:
-		return goal.Change{Action: goal.Create, Objective: s}, nil
-	case rounds < 1:
-		return goal.Change{}, errors.New("the cap on rounds must be above 0")
 	}
-	return goal.Change{Action: goal.Resume, MaxRounds: rounds}, nil
+	return goal.Change{Action: goal.Create, Objective: s}, nil
 }
 
 func (c *Chat) goal(ctx context.Context, s string) error {

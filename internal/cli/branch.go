@@ -157,7 +157,7 @@ func (a *app) enterWorktree(r *rig) error {
 	if filepath.IsAbs(os.Getenv("CARGO_TARGET_DIR")) {
 		os.Unsetenv("CARGO_TARGET_DIR")
 	}
-	for _, variable := range setup.Env(originRoot(r.Origin, r.workspace), r.Origin, r.workspace.Root()) {
+	for _, variable := range setup.Env((*git.Repo)(r.workspace).RootOf(r.Origin), r.Origin, r.workspace.Root()) {
 		name, value, _ := strings.Cut(variable, "=")
 		if a.hostsMany {
 			return fmt.Errorf("%s must differ in the worktree, so the run needs a process of its own: resume it", name)
@@ -167,11 +167,6 @@ func (a *app) enterWorktree(r *rig) error {
 		}
 	}
 	return nil
-}
-
-// originRoot returns the top of the checkout whose folder origin the worktree's workspace stands for.
-func originRoot(origin string, worktree *workspace.Git) string {
-	return strings.TrimSuffix(origin, strings.TrimPrefix(worktree.Dir(), worktree.Root()))
 }
 
 func copyPlan(from, to string) error {

@@ -132,15 +132,14 @@ func fromEnv(names []string) (layer []config.Setting) {
 func (a *app) projectFile() string {
 	dir, _ := filepath.Abs(a.dir) // a folder that cannot be found is reported later
 	dir = mirror.Resolve(dir)
-	exists := func(path string) bool { _, err := os.Lstat(path); return err == nil }
 	own, found := filepath.Join(dir, config.Name), ""
 	for at := dir; at != filepath.Dir(at); at = filepath.Dir(at) {
-		if file := filepath.Join(at, config.Name); found == "" && exists(file) {
+		if file := filepath.Join(at, config.Name); found == "" && mirror.Exists(file) {
 			found = file
 		}
-		if found != "" && exists(filepath.Join(at, ".git")) {
+		if found != "" && mirror.Exists(filepath.Join(at, ".git")) {
 			return found
-		} else if exists(filepath.Join(at, ".git")) {
+		} else if mirror.Exists(filepath.Join(at, ".git")) {
 			break
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/git"
 	"github.com/flywheel-loop/flywheel/internal/receipt"
 	"github.com/flywheel-loop/flywheel/internal/text"
 	"github.com/flywheel-loop/flywheel/store"
@@ -36,9 +37,9 @@ func (a *app) receiptCommand() *cobra.Command {
 			return err
 		}
 		// The commands as they were given, since the worktree will not last.
-		for i, g := range r.Gates {
-			if origin := run.Place().Origin; origin != "" {
-				r.Gates[i].Command = strings.ReplaceAll(g.Command, ws.Root(), originRoot(origin, ws))
+		if origin := run.Place().Origin; origin != "" {
+			for i, g := range r.Gates {
+				r.Gates[i].Command = strings.ReplaceAll(g.Command, ws.Root(), (*git.Repo)(ws).RootOf(origin))
 			}
 		}
 		enc := json.NewEncoder(a.stdout)

@@ -114,7 +114,7 @@ func (r *Repo) AddWorktree(ctx context.Context, path, branch string) (leftOut bo
 	if _, err := asUser(ctx, path, "", "reset", "--quiet", "--hard"); err != nil {
 		return false, err
 	}
-	if exists(filepath.Join(path, ".gitmodules")) {
+	if mirror.Exists(filepath.Join(path, ".gitmodules")) {
 		err = r.copySubmodules(ctx, path)
 	}
 	return leftOut, err
@@ -153,7 +153,7 @@ func (r *Repo) copySubmodules(ctx context.Context, path string) error {
 	entries, err := runner{dir: path}.list(ctx, "ls-files", "-z", "--stage")
 	for _, entry := range entries {
 		about, name, _ := strings.Cut(entry, "\t")
-		if fields := strings.Fields(about); err == nil && fields[0] == "160000" && exists(filepath.Join(r.Root(), name, ".git")) {
+		if fields := strings.Fields(about); err == nil && fields[0] == "160000" && mirror.Exists(filepath.Join(r.Root(), name, ".git")) {
 			if _, err = asUser(ctx, path, "", "clone", "--quiet", "--no-checkout", filepath.Join(r.Root(), name), name); err == nil {
 				_, err = asUser(ctx, filepath.Join(path, name), "", "checkout", "--quiet", "--detach", fields[1])
 			}

@@ -37,7 +37,7 @@ func (r *Repo) capture(ctx context.Context) (string, error) {
 		return r.capture(ctx)
 	}
 	if r.ignored == nil {
-		err = r.storeIgnored(ctx)
+		err = r.storeIgnored(ctx, nil)
 	} else if !r.caughtUp {
 		err = r.adopt(ctx)
 	}

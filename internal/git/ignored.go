@@ -48,13 +48,15 @@ func (r *Repo) listIgnored(ctx context.Context) ([]string, error) {
 	return paths, err
 }
 
-// storeIgnored records the paths that stay out of all snapshots, whatever
-// becomes of the rules that ignore them.
-func (r *Repo) storeIgnored(ctx context.Context) error {
+// storeIgnored adds what is ignored now, but for the paths in except, to those
+// that stay out of all snapshots, whatever becomes of the rules that ignore them.
+func (r *Repo) storeIgnored(ctx context.Context, except pathSet) error {
 	paths, err := r.listIgnored(ctx)
 	if err != nil {
 		return err
 	}
+	paths = slices.DeleteFunc(paths, func(path string) bool { return except.covers(path) || r.ignored[path] })
+	paths = slices.AppendSeq(paths, maps.Keys(r.ignored))
 	if err := mirror.WriteWhole(r.path("ignored"), []byte(join(paths))); err != nil {
 		return err
 	}
@@ -101,12 +103,7 @@ func (r *Repo) adopt(ctx context.Context) error {
 	if err != nil {
 		return nil //nolint:nilerr // the work did not come to rest
 	}
-	paths, err := r.listIgnored(ctx)
-	if err != nil {
-		return err
-	}
-	maps.Copy(r.ignored, newPathSet(slices.DeleteFunc(paths, newPathSet(split(string(data))).covers)))
-	if err := mirror.WriteWhole(r.path("ignored"), []byte(join(slices.Collect(maps.Keys(r.ignored))))); err != nil {
+	if err := r.storeIgnored(ctx, newPathSet(split(string(data)))); err != nil {
 		return err
 	}
 	return os.Remove(r.path(atRest))

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/flywheel-loop/flywheel/internal/mirror"
 )
 
 // indexState is what is known of the private index. The zero value asks for a
@@ -58,7 +60,7 @@ func (r *Repo) seed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sparse := exists(filepath.Join(r.layout.GitDir, "info/sparse-checkout"))
+	sparse := mirror.Exists(filepath.Join(r.layout.GitDir, "info/sparse-checkout"))
 	var edits []string
 	for _, entry := range entries {
 		// "TAG MODE OBJECT STAGE\tPATH"
@@ -70,7 +72,7 @@ func (r *Repo) seed(ctx context.Context) error {
 		case tag != 'H':
 			// Entered anew it has no flags, no conflict and no cached times.
 			edits = append(edits, object+"\t"+path)
-			if sparse && (tag == 'S' || tag == 's') && !exists(filepath.Join(r.Root(), path)) {
+			if sparse && (tag == 'S' || tag == 's') && !mirror.Exists(filepath.Join(r.Root(), path)) {
 				r.index.sparse[path] = true
 			}
 		}

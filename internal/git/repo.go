@@ -89,6 +89,11 @@ func (r *Repo) Root() string { return r.layout.Root }
 // Dir returns the workspace, absolute and with links resolved.
 func (r *Repo) Dir() string { return r.dir }
 
+// RootOf returns the top of another checkout, in which dir stands for the workspace.
+func (r *Repo) RootOf(dir string) string {
+	return strings.TrimSuffix(dir, strings.TrimPrefix(r.dir, r.Root()))
+}
+
 func (r *Repo) path(name string) string { return filepath.Join(r.state, name) }
 
 func (r *Repo) runner(workTree, index string) runner {
@@ -146,7 +151,7 @@ func (r *Repo) lock(ctx context.Context) (unlock func(), err error) {
 }
 
 func (r *Repo) prepare(ctx context.Context) error {
-	if r.prepared || exists(r.path("layout.json")) {
+	if r.prepared || mirror.Exists(r.path("layout.json")) {
 		r.prepared = true
 		return nil
 	}
@@ -167,11 +172,6 @@ func (r *Repo) create(ctx context.Context, args ...string) error {
 	// Later versions of git may otherwise keep HEAD in a table.
 	_, err := runner{r.state, []string{"GIT_DEFAULT_REF_FORMAT=files"}}.run(ctx, args...)
 	return err
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 // Init makes dir an empty repository.

@@ -101,7 +101,7 @@ func (r *Repo) allIgnored(ctx context.Context) (paths []string, err error) {
 // a file keeps its time, and is not copied again, until its content changes.
 func (r *Repo) checkOut(ctx context.Context, commit string) (string, error) {
 	dir, index := r.path("scratch/clean"), r.path("scratch/index")
-	if r.checkedOut && exists(dir) {
+	if r.checkedOut && mirror.Exists(dir) {
 		if _, err := r.runner(dir, index).run(ctx, "read-tree", "--reset", "-u", commit); err == nil {
 			return dir, nil
 		}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/flywheel-loop/flywheel/internal/mirror"
 )
 
 // A Snapshot is the state of the whole work tree at one moment.
@@ -115,7 +117,7 @@ func (r *Repo) Forget(ctx context.Context, prefix string) error {
 	if !filepath.IsLocal(prefix) || strings.ContainsAny(prefix, `*?[\`) {
 		return fmt.Errorf("%q is not a prefix of snapshot names", prefix)
 	}
-	if !exists(r.layout.GitDir) {
+	if !mirror.Exists(r.layout.GitDir) {
 		return nil
 	}
 	out, err := r.git.run(ctx, "for-each-ref", "--format=%(refname)", refRoot+strings.TrimSuffix(prefix, "/")+"/")

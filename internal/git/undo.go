@@ -5,6 +5,8 @@ import (
 	"context"
 	"path/filepath"
 	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/mirror"
 )
 
 // Undo takes back what happened between two snapshots: the files, and the
@@ -78,7 +80,7 @@ func (r *Repo) unfinished() (commands []string) {
 		{"rebase-merge", "rebase"}, {"rebase-apply/rebasing", "rebase"}, {"rebase-apply/applying", "am"},
 		{"MERGE_HEAD", "merge"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
 	} {
-		if exists(filepath.Join(r.layout.GitDir, c[0])) {
+		if mirror.Exists(filepath.Join(r.layout.GitDir, c[0])) {
 			commands = append(commands, c[1])
 		}
 	}

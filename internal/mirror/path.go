@@ -12,6 +12,12 @@ func Within(dir, path string) bool {
 	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
+// Exists reports whether anything is at path, be it a link that leads nowhere.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
 // Resolve returns where an absolute path leads, also if nothing is there yet.
 func Resolve(path string) string {
 	const maxLinks = 40

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/mirror"
 )
 
 // Repoint returns text with the paths that lead into the work tree at root
@@ -16,7 +18,7 @@ func Repoint(text, root, copyRoot string) string {
 
 // RepointShared is like Repoint, but leaves a path to what only root has.
 func RepointShared(text, root, copyRoot string) string {
-	return repoint(text, root, copyRoot, func(rest string) bool { return exists(copyRoot+rest) || !exists(root+rest) })
+	return repoint(text, root, copyRoot, func(rest string) bool { return mirror.Exists(copyRoot+rest) || !mirror.Exists(root+rest) })
 }
 
 func repoint(text, root, copyRoot string, wanted func(rest string) bool) string {
@@ -33,11 +35,6 @@ func repoint(text, root, copyRoot string, wanted func(rest string) bool) string 
 		}
 	}
 	return out.String() + text[done:]
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 // Env returns the variables that must differ for a command in the copy, so that

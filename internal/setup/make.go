@@ -111,7 +111,7 @@ func (t *trace) make(args []string, at place) (tests bool) {
 		t.runs = true
 		return testish.MatchString(strings.Join(goals, " "))
 	}
-	decides := !at.prepares || slices.ContainsFunc(goals, checkish.MatchString)
+	judging := !at.prepares || slices.ContainsFunc(goals, checkish.MatchString)
 	for ; len(goals) > 0; goals = goals[1:] {
 		if goal := goals[0]; m.recipes[goal] != nil && t.once("make", at.dir, goal) {
 			goals = append(goals, m.needs[goal]...)
@@ -129,7 +129,7 @@ func (t *trace) make(args []string, at place) (tests bool) {
 		}
 	}
 	for _, name := range m.files {
-		if tests || decides {
+		if tests || judging {
 			t.definitions[name] = true
 		}
 	}

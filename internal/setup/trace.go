@@ -261,9 +261,9 @@ func (t *trace) script(word string, at place, sourced bool) (tests bool) {
 	}
 	source, short := t.base.read(name), strings.TrimPrefix(name, t.dir+"/")
 	caller := strings.TrimPrefix(at.script, t.dir+"/")
-	judge := assertsAtTop
+	judging := assertsAtTop
 	if ext := path.Ext(name); ext == ".sh" || ext == ".bash" || sourced || shellScript.MatchString(source) {
-		judge = asserts
+		judging = asserts
 		tests = t.shell(source, place{dir: at.dir, script: name}, false)
 	} else {
 		t.runs = true
@@ -271,8 +271,8 @@ func (t *trace) script(word string, at place, sourced bool) (tests bool) {
 	tests = tests || testish.MatchString(short) && !at.observed || t.role(name) == Test
 	// What a test runs is under test, though it be called validate.sh.
 	underTest := at.observed || testish.MatchString(caller)
-	helper := sourced && strings.Contains(source, "assert") && judge.MatchString(source)
-	if tests || helper || !underTest && !sourced && (checkish.MatchString(short) || judge.MatchString(source)) {
+	helper := sourced && strings.Contains(source, "assert") && judging.MatchString(source)
+	if tests || helper || !underTest && !sourced && (checkish.MatchString(short) || judging.MatchString(source)) {
 		t.definitions[name] = true
 	}
 	t.runs = t.runs || tests

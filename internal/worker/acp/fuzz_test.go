@@ -4,30 +4,15 @@ import (
 	"bytes"
 	"encoding/json"
 	"testing"
-	"unicode/utf8"
 
 	sdk "github.com/coder/acp-go-sdk"
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/worker"
+	"github.com/flywheel-loop/flywheel/internal/worker/workertest"
 )
 
-// strict fails the test on anything that a run must not record.
-type strict struct{ *testing.T }
-
-func (strict) Session(flywheel.Session) {}
-
-func (s strict) Activity(a flywheel.Activity) {
-	if !utf8.ValidString(a.Text) {
-		s.Errorf("told %q", a.Text)
-	}
-}
-
-func (s strict) Spent(u flywheel.Usage) {
-	if u.InputTokens < 0 || u.OutputTokens < 0 || u.CostUSD != nil && !(*u.CostUSD > 0) {
-		s.Errorf("spent %+v", u)
-	}
-}
+func fitCost(usd *float64) bool { return usd == nil || *usd > 0 }
 
 // Each line is read as an update, as the usage of a reply, and as an error.
 func FuzzMessages(f *testing.F) {
@@ -38,7 +23,7 @@ func FuzzMessages(f *testing.F) {
 {"inputTokens":9,"outputTokens":-2,"cachedReadTokens":4,"totalTokens":20}
 {"code":429,"message":"slow down","data":{"statusCode":503}}`))
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		task := flywheel.Task{Observer: strict{t}}
+		task := flywheel.Task{Observer: workertest.Strict(t, fitCost)}
 		turn, err := worker.NewTurn(gemini, task)
 		if err != nil {
 			t.Fatal(err)

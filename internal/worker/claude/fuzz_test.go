@@ -3,28 +3,13 @@ package claude
 import (
 	"bytes"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/worker"
+	"github.com/flywheel-loop/flywheel/internal/worker/workertest"
 )
 
-// strict fails the test on anything that a run must not record.
-type strict struct{ *testing.T }
-
-func (strict) Session(flywheel.Session) {}
-
-func (s strict) Activity(a flywheel.Activity) {
-	if !utf8.ValidString(a.Text) {
-		s.Errorf("told %q", a.Text)
-	}
-}
-
-func (s strict) Spent(u flywheel.Usage) {
-	if u.InputTokens < 0 || u.OutputTokens < 0 || u.CostUSD != nil && !(*u.CostUSD >= 0) {
-		s.Errorf("spent %+v", u)
-	}
-}
+func fitCost(usd *float64) bool { return usd == nil || *usd >= 0 }
 
 func FuzzEvents(f *testing.F) {
 	f.Add([]byte(`{"type":"system","subtype":"init","session_id":"s"}
@@ -38,7 +23,7 @@ func FuzzEvents(f *testing.F) {
 {"type":"result","is_error":true,"api_error_status":400,"errors":["connect"]}`))
 	home := f.TempDir()
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		task := flywheel.Task{Observer: strict{t}}
+		task := flywheel.Task{Observer: workertest.Strict(t, fitCost)}
 		turn, err := worker.NewTurn("claude", task)
 		if err != nil {
 			t.Fatal(err)

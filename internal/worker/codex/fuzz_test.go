@@ -9,28 +9,14 @@ import (
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/worker"
+	"github.com/flywheel-loop/flywheel/internal/worker/workertest"
 	"github.com/flywheel-loop/flywheel/llm"
 )
 
-// strict fails the test on anything that a run must not record.
-type strict struct{ *testing.T }
-
-func (strict) Session(flywheel.Session) {}
-
-func (s strict) Activity(a flywheel.Activity) {
-	if !utf8.ValidString(a.Text) {
-		s.Errorf("told %q", a.Text)
-	}
-}
-
-func (s strict) Spent(u flywheel.Usage) {
-	if u.InputTokens < 0 || u.OutputTokens < 0 || u.CostUSD == nil || !(*u.CostUSD >= 0) {
-		s.Errorf("spent %+v", u)
-	}
-}
+func fitCost(usd *float64) bool { return usd != nil && *usd >= 0 }
 
 func strictReader(t *testing.T, home string) *reader {
-	turn, err := worker.NewTurn("codex", flywheel.Task{Observer: strict{t}})
+	turn, err := worker.NewTurn("codex", flywheel.Task{Observer: workertest.Strict(t, fitCost)})
 	if err != nil {
 		t.Fatal(err)
 	}
