@@ -222,3 +222,15 @@ func TestCargo(t *testing.T) {
 	p.write(files{"src/lib.rs": "broken"})
 	p.expect("cargo test", 101, "-m::")
 }
+
+func TestPythonTestsSeeTheirOwnPath(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{"test_a.py": `
+import os, unittest
+class T(unittest.TestCase):
+    def test_path(self): self.assertEqual(os.environ.get("PYTHONPATH"), os.environ.get("WANT"))
+`}, "pytest")
+	for _, command := range []string{"pytest", "python -m unittest", "PYTHONPATH=lib WANT=lib pytest"} {
+		p.expect(command, 0, "+test_a.py::T::test_path")
+	}
+}

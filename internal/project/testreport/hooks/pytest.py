@@ -3,6 +3,7 @@ without if PYTHONPATH is changed; a plugin asked for by name would be an error."
 
 import json
 import os
+import sys
 
 VARIABLE = "FLYWHEEL_TEST_RECORDS"
 
@@ -15,6 +16,8 @@ def pytest_configure(config):
     path = os.environ.pop(VARIABLE, None)
     if not path:
         return
+    if "flywheel_site" in sys.modules:
+        sys.modules["flywheel_site"].step_aside()
     try:
         config.pluginmanager.register(Recorder(config, path))
     except OSError:

@@ -42,9 +42,22 @@ class Redirected:
         return spec_from_file_location(spec.name, origin) if os.path.exists(origin) else None
 
 
-def enter_copy() -> None:
+def enter_copy() -> bool:
+    """Reports whether anything had to be led to the copy."""
+    before = [*sys.path, *sys.meta_path]
     sys.path[:] = [in_copy(entry) for entry in sys.path]
     sys.meta_path[:] = [Redirected(f) if "editable" in getattr(f, "__module__", "") else f for f in sys.meta_path]
+    return before != [*sys.path, *sys.meta_path]
+
+
+def step_aside() -> None:
+    """Gives the tests the PYTHONPATH that they would have without Flywheel,
+    unless the programs that they start must be led to the copy too."""
+    if LEADS_TO_COPY:
+        return
+    rest = [entry for entry in os.environ.pop("PYTHONPATH", "").split(":") if entry != HERE]
+    if any(rest):
+        os.environ["PYTHONPATH"] = ":".join(rest)
 
 
 class UnittestWatch:
@@ -52,7 +65,7 @@ class UnittestWatch:
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name == "unittest.case" and "unittest.result" in sys.modules:
-            load("flywheel_unittest", [HERE]).watch(sys.modules["unittest.result"].TestResult)
+            load("flywheel_unittest", [HERE]).watch(sys.modules["unittest.result"].TestResult, step_aside)
         return None
 
 
@@ -66,8 +79,8 @@ def load(name: str, path: list[str]) -> Any:
 
 
 HERE = os.path.dirname(__file__)
-if "FLYWHEEL_COPY" in os.environ:
-    enter_copy()
+LEADS_TO_COPY = "FLYWHEEL_COPY" in os.environ and enter_copy()
+sys.modules["flywheel_site"] = sys.modules[__name__]
 if "FLYWHEEL_TEST_RECORDS" in os.environ:
     sys.meta_path.insert(0, UnittestWatch())
 # This file has taken the place of the installation's own, if there is one.

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -47,7 +48,8 @@ def identify(test: Any) -> tuple[str, str]:
 
 
 class Recorder:
-    def __init__(self) -> None:
+    def __init__(self, step_aside: Callable[[], None]) -> None:
+        self.step_aside = step_aside
         self.file: int | None = None
         # The test under way, its result, and its suite and name.
         self.test: object = None
@@ -58,6 +60,7 @@ class Recorder:
         if self.file is None:
             # Taken away, so that a runner that a test starts is silent. Pytest has done the same.
             self.file = os.open(os.environ.pop("FLYWHEEL_TEST_RECORDS"), os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+            self.step_aside()
         if self.test is not None and result is not self.result:
             return  # a test is running tests of its own
         names = self.names if test is self.test else identify(test)
@@ -79,8 +82,8 @@ class Recorder:
             write(self.file, line.encode())
 
 
-def watch(result_class: type) -> None:
-    recorder = Recorder()
+def watch(result_class: type, step_aside: Callable[[], None]) -> None:
+    recorder = Recorder(step_aside)
 
     def listen(event: str) -> None:
         real = getattr(result_class, event)
