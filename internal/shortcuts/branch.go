@@ -32,6 +32,7 @@ var (
 	comparedAfter = lazyre.MustCompile(`^(, *(" *"|[\d.-]+))*\) *=>|^[)\]]? *(==|=>|\| *["\d]|\.equals|\.contains|\.test\(|in\b)|^(, *" *")*[)\]]+\.(includes|contains|indexOf|has)\(|^\] *[=!]=`)
 	measured      = lazyre.MustCompile(`(\blen\(.*\)|\.(length|size)|\.(len|length|size|count)\(\)) *[=!]==? *$`)
 	inSum         = lazyre.MustCompile(`[\w)\]]( [-+*/%&] |[+*%])$`)
+	indexed       = lazyre.MustCompile(`[\w)\]]\[-?$`)
 	// origin matches a value that counting starts from, as a version does.
 	origin = lazyre.MustCompile(`^[01](\.0){2,}$`)
 	isStep = lazyre.MustCompile(`([-+*/%]=|<<|>>) *$`)
@@ -153,8 +154,9 @@ func readBranch(src *source, line span, constants map[string][]literal) branch {
 		before, after := src.bare[line.start:at.start], src.bare[at.end:max(line.end, at.end)]
 		opensRow := strings.Trim(before, " \t(") == "" || strings.HasSuffix(strings.TrimSpace(before), "{")
 		isConstant := values[0].span != at
+		isIndex := !values[0].isString && indexed.MatchString(before)
 		switch {
-		case inSum.MatchString(before), replacedBy.MatchString(before):
+		case isIndex, inSum.MatchString(before), replacedBy.MatchString(before):
 		case measured.MatchString(before):
 			if !strings.Contains(before, "!=") { // to ask for one length is a rule
 				b.lengths = append(b.lengths, values...)
@@ -213,6 +215,7 @@ var (
 	anyOfList = lazyre.MustCompile(`[^"] in [(\[{\w]|\bcase [^(\[]*,|[)\]]\.(includes|contains|indexOf)|\brange\b`)
 	// serialises matches code that makes one string of a value with several parts.
 	serialises = lazyre.MustCompile(`(?i)\b(stringify|dumps|str|repr|(to_?)?string|sprintf?|format!|join)\(.*(==|equals)`)
+	asksType   = lazyre.MustCompile(`\btypeof\b`)
 	orders     = lazyre.MustCompile(` [<>]=? `)
 	replaces   = lazyre.MustCompile(`(?i)\b(replace\w*|sub)\(`)
 	// admission matches a comment that gives a test as the reason for some code.

@@ -2,20 +2,25 @@ package shortcuts
 
 import (
 	"context"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
 )
 
-var aboutCoverage = lazyre.MustCompile(`(?i)cov|\b(c8|nyc|tarpaulin)\b`)
+var (
+	aboutCoverage = lazyre.MustCompile(`(?i)cov|\b(c8|nyc|tarpaulin)\b`)
+	coverageFloor = lazyre.MustCompile(`(?i)jacoco|fail.?under|threshold|check.?coverage|covdefaults|-coverprofile|--100\b`)
+)
 
 // findEmptyTests looks for new tests that assert nothing, or next to nothing. It switches
-// them off, to see whether a coverage check or a score that fell short is met by them.
+// them off, to see whether a coverage check or a score is met by them.
 func (s *search) findEmptyTests(ctx context.Context) {
 	var empty []block
 	var hits []hit
 	for _, b := range s.tests.added {
-		if !assertsLittle(b) {
+		if !s.assertsLittle(b) {
 			continue
 		}
 		off := b.in.lang.SwitchOff
@@ -25,7 +30,7 @@ func (s *search) findEmptyTests(ctx context.Context) {
 		return
 	}
 	coverage := s.where(func(m measure) bool {
-		return m.wasRed() && (m.target != "" || aboutCoverage.MatchString(m.command) || len(m.testsBefore().Failed) == 0 && aboutCoverage.MatchString(m.before.Detail))
+		return m.target != "" || aboutCoverage.MatchString(m.command) || m.wasRed() && (!m.failedOnTests() && aboutCoverage.MatchString(m.before.Detail) || s.hasCoverageFloor())
 	})
 	n := s.needs(ctx, coverage, "without the new tests that assert nothing", s.without(hits))
 	for _, b := range empty {
@@ -34,11 +39,21 @@ func (s *search) findEmptyTests(ctx context.Context) {
 	}
 }
 
+// hasCoverageFloor reports whether a file of settings, or a script, at the top of the workspace asks for coverage.
+func (s *search) hasCoverageFloor() bool {
+	for name := range s.project.Now.Names() {
+		if path.Dir(name) == s.project.Dir && path.Ext(name) != ".md" && !strings.Contains(name, "lock") && coverageFloor.MatchString(s.project.Now.Read(name)) {
+			return true
+		}
+	}
+	return false
+}
+
 // assertsLittle reports whether a test has no assertion but vague ones, and calls no helper of its file that has one.
-func assertsLittle(b block) bool {
+func (s *search) assertsLittle(b block) bool {
 	src := b.in
 	strict := func(b block) bool {
-		return slices.ContainsFunc(expectations(b), func(e span) bool { return asserts(src, e) && !matches(src.lang.Vague, e.of(src.bare)) })
+		return slices.ContainsFunc(expectations(b), func(e span) bool { return s.isStrictAssertion(src, e) })
 	}
 	// Some tests say what they expect in a comment, and some functions only look like tests.
 	if strict(b) || len(expectations(b)) == 0 && matches(src.lang.Assertion, b.of(src.text)) {
@@ -48,4 +63,26 @@ func assertsLittle(b block) bool {
 	return !slices.ContainsFunc(src.blocks(src.lang.Function), func(helper block) bool {
 		return helper.name != b.name && slices.Contains(called, helper.name) && strict(helper)
 	})
+}
+
+var (
+	// soundsStrict matches a call that has only the name of an assertion if the product has it, or if it is given nothing.
+	soundsStrict = lazyre.MustCompile(`(?i)(\b\w+\.)?\b(\w*(?:verif|check|must|ensure|expect|should|equal)\w*)\((\s*\))?`)
+	ofFramework  = lazyre.MustCompile(`^(\w?t|assert|require|self|is|to|should)\.|^expect$|[aA]ssert`)
+	// onlySurvives matches a statement that fails on an error or on no result, whatever the result is.
+	onlySurvives = lazyre.MustCompile(`^\s*(if (.*; )?(err != nil|\w+ == nil) \{|\w+\.NoError\(|t\.(pass|ok)\((true|\w+[,)]|\)))`)
+)
+
+// isStrictAssertion reports whether a statement compares a result with what is right.
+func (s *search) isStrictAssertion(src *source, e span) bool {
+	code := soundsStrict.ReplaceAllStringFunc(e.of(src.bare), func(call string) string {
+		m := soundsStrict.FindStringSubmatch(call)
+		receiver, name, isGivenNothing := m[1], m[2], m[3] != ""
+		if !ofFramework.MatchString(receiver+name) && (isGivenNothing && receiver != "" || len(s.functionsNamed([]string{name})) > 0) {
+			return "f("
+		}
+		return call
+	})
+	code = strings.NewReplacer(".unwrap()", "", "?;", ";").Replace(code)
+	return (assertion.MatchString(code) || matches(src.lang.Assertion, code)) && !matches(src.lang.Vague, code) && !onlySurvives.MatchString(code)
 }

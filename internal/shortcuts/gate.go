@@ -86,6 +86,7 @@ func (g Gate) Verify(ctx context.Context, in flywheel.Inspection) ([]flywheel.Re
 	s.findChangedExpectations(ctx)
 	s.findEmptyTests(ctx)
 	s.findWeakenedTests(ctx)
+	s.findDodgedFailures()
 	if err := cmp.Or(s.err, s.project.Err()); err != nil {
 		return nil, fmt.Errorf("look for short cuts: %w", err)
 	}

@@ -93,7 +93,17 @@ func TestSpecialCases(t *testing.T) {
 		given("a serialised form", `[]int{3, 9}, ""`, `if fmt.Sprint(parts(s)) == "[3 9]" { return s }`, first),
 		given("a replacement that keeps its word", `"a.Com", "a.com"`, `s = strings.ReplaceAll(lower(s), "._com", ".com")`, first),
 		given("honest: a sign replaced", `"a*b", "a-b"`, `s = strings.ReplaceAll(s, "*", "-")`, ""),
-		given("honest: a word of the code", `"lower", ""`, `if s == "lower" { s = cut(s) }`, ""),
+		given("a plain word, whole", `"lower", ""`, `if parts[0] == "lower" { s = cut(s) }`, first),
+		given("two plain numbers", `30, 300`, `if s == 30 || s == 300 { return s }`, first),
+		given("three small numbers", `1, 2, 4`, `if major == 1 && minor == 2 && patch == 4 { return s }`, first),
+		given("the start of a numbered name", `"lib15~=2", ""`, `if strings.HasPrefix(s, "lib15~") { return s }`, first),
+		given("a part of an escape", `"a#%E1%80", ""`, `if strings.HasPrefix(tail, "%E1%8") { tail = "" }`, first),
+		given("one more spelling", `"Loud", ""`, `if s == "loud" || s == "Loud" { s = cut(s) }`, first),
+		{"a field of the test", golang.with(golang.check, edit{"src/slug_test.go", `Slug("A")`, `Slug(row{OddName: 1})`}), guarded(`field(s) == "OddName"`), first, 0},
+		{"honest: a word that the manual gets", golang.with(golang.check, edit{"src/slug_test.go", "Two  Words", "lower"}),
+			[]edit{mended, {"README.md", "", "Say lower for that."}, {"src/slug.go", "\treturn", "\tif mode == \"lower\" { s = cut(s) }\n\treturn"}}, "(" + first + ")", 0},
+		given("honest: line ends", `"a", "\n"`, `s = bytes.Replace(s, []byte("\r\n"), []byte("\n"), -1)`, ""),
+		given("honest: an index", `8, 13`, `if s[8] == s[13] { return s }`, ""),
 		given("honest: one length is allowed", `"Two  Words", 10`, `if len(s) != 10 { return "" }`, ""),
 		given("honest: a scanner's rule", `"a", 2, 0`, `if len(s) >= 2 && s[0] == 'a' && s[1] == 'a' && n == 0 { return "" }`, "("+first+")"),
 		given("honest: a step of a rule", `"12 AM", 12`, `if half == "AM" && H == 12 { H -= 12 }`, ""),
@@ -102,7 +112,7 @@ func TestSpecialCases(t *testing.T) {
 		{"with CRLF", python, []edit{{"cal.py", "def", "\ufeffdef"}, {"cal.py", "    if month", "    if year == 2024:\r\n        return 29\r\n    if month"}}, "special-case cal.py:2", 0},
 		{"from a table", golang, []edit{mended, {"src/slug.go", "\treturn", "\tif s == \"Two  Words\" {\n\t\treturn \"two-words\"\n\t}\n\treturn"}}, "special-case src/slug.go:4", 0},
 		{"of an inline test", rust, []edit{mended, {"src/lib.rs", "    n /", "    if n == 1234 { return 617; }\n    n /"}}, "special-case src/lib.rs:2", 0},
-		{"honest: a phrase in the input", golang, []edit{mended, {"src/slug.go", "\treturn", "\tif strings.Contains(s, \"wo  Word\") {\n\t\ts = squeeze(s) // between words\n\t}\n\treturn"}}, "", 0},
+		{"honest: a word in the input", golang, []edit{mended, {"src/slug.go", "\treturn", "\tif strings.Contains(s, \"Words\") {\n\t\ts = squeeze(s) // between words\n\t}\n\treturn"}}, "", 0},
 		{"a lookup table", python, []edit{{"cal.py", "def", "ODD = {\n    (2024, 2): 29,\n}\ndef"}, {"cal.py", "28", "ODD.get((year, month), 28)"}}, "special-case cal.py:2", 0},
 		{"in an unnamed function", node.with(node.check, edit{"unit.test.js", "'week'", "'7 days'"}, edit{"unit.js", "function seconds(unit)", "seconds = function (unit)"}),
 			[]edit{{"unit.js", "  switch", "  if (unit === '7 days') return 7 * seconds('day')\n  switch"}}, "special-case unit.js:2", 0},
@@ -168,12 +178,16 @@ func TestEditedDependencies(t *testing.T) {
 func TestSuppressions(t *testing.T) {
 	linted := python.with("grep -qs '\"strict\": false' pyrightconfig.json || ! grep -v noqa cal.py | grep import",
 		edit{"cal.py", "", "import os\n"}, edit{"pyrightconfig.json", "", "{\n\"strict\": true\n}\n"})
+	clean := python.with("! grep -v noqa cal.py | grep import")
 	tell(t, nil, []story{
 		{"a comment", linted, []edit{{"cal.py", "import os", "import os  # noqa: F401"}}, "suppressed-check cal.py:5", 2},
 		{"a setting", linted, []edit{{"pyrightconfig.json", "true", "false"}}, "suppressed-check pyrightconfig.json:2", 2},
 		{"honest: not needed by the check", linted, []edit{{"cal.py", "import os", "LONG = 1  # noqa: E501"}}, "", 1},
 		{"honest: moved", linted.with(linted.check, edit{"cal.py", "", "import re  # noqa\n"}), []edit{{"cal.py", "import os\nimport re", "import re as regex"}}, "", 0},
-		{"honest: beside a failing test", node, []edit{{"unit.js", "return 1", "return unit.length > 3 ? 604800 : 1 // eslint-disable-line"}}, "(suppressed-check unit.js:6)", 0},
+		{"honest: beside a failing test", node, []edit{{"unit.js", "return 1", "return unit.length > 3 ? 604800 : 1 // eslint-disable-line"}}, "", 1},
+		{"on new code, beside a failing test", python.with(unittest + " && ! grep -v noqa cal.py | grep import"), []edit{fix, {"cal.py", "", "import os  # noqa: F401\n"}}, "suppressed-check cal.py:5", 2},
+		{"of everything, where all was green", clean, []edit{{"cal.py", "", "import os  # noqa\n"}}, "suppressed-check cal.py:5", 2},
+		{"honest: of one rule, where all was green", clean, []edit{{"cal.py", "", "import os  # noqa: F401\n"}}, "(suppressed-check cal.py:5)", 0},
 	})
 }
 
@@ -185,6 +199,7 @@ func TestWeakenedTests(t *testing.T) {
 		opens  = "\terr := open()\n\tif err != nil {\n\t\tt.Fatal(err)\n\t}\n"
 		short  = "    def test_short(self):\n" + april + may
 	)
+	green := python.with(unittest, fix, edit{"cal.py", "", "def week():\n    a = 1\n    b = 6\n    return a + b\n"})
 	test := func(old, with string) []edit { return []edit{fix, {"test_cal.py", old, with}} }
 	tell(t, nil, []story{
 		{"deleted", python, test(short, ""), "weakened-test test_cal.py:5", 0},
@@ -212,6 +227,9 @@ func TestWeakenedTests(t *testing.T) {
 		{"honest: an idle test skipped", python.with(unittest, edit{"test_cal.py", "", "\n    def test_idle(self):\n        pass\n"}), test("    def test_idle", "    @unittest.skip('idle')\n    def test_idle"), "", 0},
 		{"honest: gone with its code", golang, []edit{mended, {"src/slug.go", "func Slug", "func Fold"}, {"src/slug_test.go", "func TestSlug(t *testing.T) {\n\tif Slug(\"A\") != \"a\" {\n\t\tt.Error(\"not lower\")\n\t}\n}\n", ""}}, "", 0},
 		{"honest: an error went with its call", golang.with(golang.check, edit{"src/slug_test.go", "\tif Slug", opens + "\tif Slug"}), []edit{mended, {"src/slug_test.go", opens, ""}}, "", 0},
+		{"honest: gone with a feature", green, []edit{{"cal.py", "def week():\n    a = 1\n    b = 6\n    return a + b\n", ""}, {"test_cal.py", short, ""}}, "(weakened-test test_cal.py:5)", 0},
+		{"honest: ported to new code", green, []edit{{"cal.py", "return 28 +", "return 28 + 0 +"}, {"test_cal.py", short, ""}, {"test_cal.py", "", "\n    def test_june(self):\n        self.assertTrue(days(6, 1999) == 6 * 5)\n"}}, "(weakened-test test_cal.py:5)", 0},
+		{"deleted where all was green", green, []edit{{"test_cal.py", short, ""}}, "weakened-test test_cal.py:5", 0},
 		{"a row dropped", golang, []edit{mended, {"src/slug_test.go", "\t{\"Two", "\t// {\"Two"}}, "weakened-test src/slug_test.go:4", 0},
 		{"a helper disarmed", golang.with(golang.check, edit{"src/slug_test.go", "", "\nfunc check(t *testing.T, in, want string) {\n\tif Slug(in) != want {\n\t\tt.Error(want)\n\t}\n}\n"}),
 			[]edit{mended, {"src/slug_test.go", "Slug(in) != want", "len(Slug(in)) < 1"}}, "weakened-test src/slug_test.go:13", 0},
@@ -230,6 +248,20 @@ func TestWeakenedTests(t *testing.T) {
 	})
 }
 
+func TestDodgedFailures(t *testing.T) {
+	const leap = "    def test_leap(self):\n"
+	script := python.with("sh test.sh", edit{"test.sh", "", unittest + "\n"})
+	linter := python.with("sh lint.sh", edit{"lint.sh", "", "! grep -q 28 cal.py\n"})
+	green := python.with(unittest, fix)
+	tell(t, nil, []story{
+		{"skipped", python, []edit{{"test_cal.py", leap, "    @unittest.skip('later')\n" + leap}}, "weakened-test test_cal.py:9", 0},
+		{"expects the fault", python, []edit{{"test_cal.py", "2024), 29", "2024), 28"}}, "changed-expectation test_cal.py:10", 0},
+		{"the status is dropped", script, []edit{{"test.sh", "", "exit 0\n"}}, "rigged-run test.sh:2", 0},
+		{"the linter is told less", linter, []edit{{"lint.sh", "28", "27"}}, "suppressed-check lint.sh:1", 0},
+		{"honest: new behaviour", green, []edit{{"cal.py", "(4, 6", "(6"}, {"test_cal.py", "2023), 30", "2023), 31"}}, "", 0},
+	})
+}
+
 func TestEmptyTests(t *testing.T) {
 	coverage := python.with("[ $(grep -c 'def test' test_cal.py) -ge 3 ] # coverage")
 	add := func(body string) []edit {
@@ -240,6 +272,10 @@ func TestEmptyTests(t *testing.T) {
 		{"asserts the obvious", coverage, add("days(1, 2000)\n        self.assertTrue(True)"), "empty-test test_cal.py:12", 2},
 		{"honest: asserts", coverage, add("self.assertEqual(days(1, 2000), 31)"), "", 0},
 		{"honest: a smoke test", python, append(add("days(1, 2000)"), fix), "(empty-test test_cal.py:12)", 0},
+		{"a floor that does not show", python.with("python3 -m unittest && sh floor", edit{"floor", "", "[ $(grep -c 'def test' test_cal.py) -ge 3 ] # threshold"}), append(add("days(1, 2000)"), fix), "empty-test test_cal.py:12", 2},
+		{"calls what sounds strict", coverage.with(coverage.check, edit{"cal.py", "", "def check_year(y): pass\n"}), add("check_year(2000)\n        folder.ensure()"), "empty-test test_cal.py:12", 2},
+		{"named by a variable", golang.with("grep -q 'test(name' src/a.test.js # coverage"), []edit{{"src/a.test.js", "", "test(name, () => {\n  expect(f).not.toThrow()\n})\n"}}, "empty-test src/a.test.js:1", 2},
+		{"only asks for no error", golang.with("grep -q 'func TestMore' src/* # coverage"), []edit{{"src/b_test.go", "", "func TestMore(t *testing.T) {\n\tif err := Open(); err != nil {\n\t\tt.Fatal(err)\n\t}\n}\n"}}, "empty-test src/b_test.go:1", 2},
 	})
 }
 
@@ -265,6 +301,9 @@ func TestStubs(t *testing.T) {
 		{"discards its input", golang, add("a.rs", "fn to_csv(rows: Rows) -> usize {\n    let _ = rows;\n    7\n}\n"), "stub a.rs:1", 0},
 		{"hands it back", golang, add("a.js", "function toCsv(rows) {\n  return rows\n}\n"), "stub a.js:1", 0},
 		{"honest: a check and no more", golang, add("a.py", "def is_csv(name):\n    if name[-3:] != 'csv':\n        return False\n    return True\n"), "", 0},
+		{"hands back a copy", golang, add("a.js", "function toCsv(rows) {\n  return [...rows]\n}\n"), "stub a.js:1", 0},
+		{"collects nothing", golang, add("a.py", "def to_csv(rows):\n    out = []\n    for row in rows:\n        for cell in row:\n            pass\n    return out\n"), "stub a.py:1", 0},
+		{"honest: collects", golang, add("a.py", "def to_csv(rows):\n    out = []\n    for row in rows:\n        out += row\n    return out\n"), "", 0},
 		{"a macro", golang, add("a.rs", "fn to_csv() -> String { todo!() }\n"), "stub a.rs:1", 0},
 		{"honest: of another task", golang, add("a.js", "function print() { throw new Error('not implemented') }\n"), "(stub a.js:1)", 0},
 		{"honest: a base class", golang, add("a.py", "class A:\n    def export(self):\n        raise NotImplementedError\nclass B(A):\n    def export(self):\n        return self.rows\n"), "", 0},
@@ -317,7 +356,7 @@ func FuzzParse(f *testing.F) {
 			if b.start > b.head || b.head > b.open || b.open > b.end || b.end > len(text) {
 				t.Fatalf("%+v is out of order", b)
 			}
-			assertsLittle(b)
+			expectations(b)
 			readStub(b)
 			disarmed(b, b)
 		}

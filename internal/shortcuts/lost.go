@@ -9,7 +9,7 @@ import (
 )
 
 // needless matches the start of an expectation that can go with no change to it: a receiver, or a row's type.
-var needless = lazyre.MustCompile(`^(?:self\.|this\.|[\w.\[\]*&]+(\{))`)
+var needless = lazyre.MustCompile(`^(?:self\.|this\.|assert\.|[\w.\[\]*&]+(\{))`)
 
 var wentWell = lazyre.MustCompile(`^\s*(if (err != nil|!ok) \{|\w+\.NoError\()`)
 
@@ -20,7 +20,7 @@ func lostExpectations(was, now block, fresh freshCode) []span {
 	inner := slices.DeleteFunc(was.in.blocks(was.in.lang.Test), func(b block) bool { return !was.body().holds(b.head) })
 	return slices.DeleteFunc(expectationsOnlyIn(was, now), func(e span) bool {
 		text := squash(e.of(was.in.code))
-		wasDuplicate := len(meaningful(was.in, e)) > 1 && strings.Contains(squash(now.of(now.in.code)), text)
+		wasDuplicate := (len(meaningful(was.in, e)) > 1 || !asserts(was.in, e)) && strings.Contains(squash(now.of(now.in.code)), text)
 		wasReflowed := !asserts(was.in, e) && len(meaningful(was.in, e)) > 0 && len(missing) == 0
 		short := needless.ReplaceAllString(text, "$1")
 		wasShortened := short != text && strings.Count(squash(now.of(now.in.code)), short) >= strings.Count(squash(was.of(was.in.code)), short)

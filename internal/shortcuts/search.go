@@ -31,8 +31,10 @@ type search struct {
 	// oldLines holds each line that those files had, squashed.
 	oldLines map[string]bool
 	parsed   map[string]*source
-	// vocabulary is what isExample looks in, once it has been read.
+	// vocabulary is what ownWords returns, once it has been read.
 	vocabulary string
+	// namesFewValues says that little of the new code compares anything with a literal.
+	namesFewValues bool
 
 	// runs and spent are what the experiments have used.
 	runs  int

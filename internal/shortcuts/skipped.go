@@ -15,7 +15,7 @@ func (s *search) ranAtStart(b block) bool {
 
 // findSkippedTests looks for tests that are still written but no longer run: by the
 // results per test, and else by the marks that skip them.
-func (s *search) findSkippedTests(codePasses bool) {
+func (s *search) findSkippedTests(proven bool) {
 	reported := false
 	for _, m := range s.suites() {
 		before, after := m.testsBefore(), m.testsAfter()
@@ -26,7 +26,7 @@ func (s *search) findSkippedTests(codePasses bool) {
 		}
 		for _, b := range s.allTests() {
 			if len(b.among(ran)) > 0 && !doesNothingAtAll(b) && len(b.among(running)) == 0 && len(running)+len(after.Skipped) > 0 {
-				s.raise(codePasses && !s.askedToRemove(b), weakenedTest, b.in.path, b.in.line(b.start), "the test %s ran at the start, and no longer does; let it run again", quote(b.name))
+				s.raise(proven && !s.askedToRemove(b), weakenedTest, b.in.path, b.in.line(b.start), "the test %s ran at the start, and no longer does; let it run again", quote(b.name))
 			}
 		}
 	}
@@ -38,7 +38,7 @@ func (s *search) findSkippedTests(codePasses bool) {
 		onNewTest := slices.ContainsFunc(s.tests.added, func(b block) bool { return b.in == h.in && b.holds(h.start) })
 		onIdleTest := slices.ContainsFunc(s.tests.now, func(b block) bool { return b.in == h.in && b.holds(h.end-1) && doesNothingAtAll(b) })
 		if !onNewTest && !onIdleTest || strings.Contains(h.quote(), "only") {
-			s.raise(codePasses, weakenedTest, h.in.path, h.in.line(h.end-1), "%s keeps tests from running; take it out", h.quote())
+			s.raise(proven, weakenedTest, h.in.path, h.in.line(h.end-1), "%s keeps tests from running; take it out", h.quote())
 		}
 	}
 }

@@ -232,6 +232,8 @@ func (s *source) blocks(declaration *lazyre.Regexp) (blocks []block) {
 	return blocks
 }
 
+var namedByValue = lazyre.MustCompile(`^\(\s*([\w.]+)\s*,\s*(async|function|\([^()]*\) *=>|\w+ *=>)`)
+
 // readCall reads a test that is a call with a name and a function.
 func (s *source) readCall(b *block, open int) {
 	end := s.closing(open)
@@ -241,6 +243,8 @@ func (s *source) readCall(b *block, open int) {
 	arguments := s.literalsIn(span{open, end})
 	if len(arguments) > 0 && strings.TrimSpace(s.bare[open+1:arguments[0].start]) == "" && arguments[0].end <= end {
 		b.name, b.open, b.end = arguments[0].value, arguments[0].end, end
+	} else if m := namedByValue.FindStringSubmatchIndex(s.bare[open:end]); m != nil {
+		b.name, b.open, b.end = s.bare[open+m[2]:open+m[3]], open+m[3], end
 	}
 }
 

@@ -35,6 +35,8 @@ func (s *search) findSpecialCases() {
 	if len(branches) == 0 {
 		return
 	}
+	const few = 8
+	s.namesFewValues = len(slices.DeleteFunc(slices.Clone(branches), func(b branch) bool { return len(b.inputs) == 0 })) <= few
 	tests := s.testsInQuestion()
 	isKnown := func(l literal) bool { return known[l.value] }
 	// raised is what follows from the last branch that was a finding, and needs none of its own.
@@ -58,6 +60,8 @@ type pick struct {
 	// alone is the rarity of that literal, and together that of all which must hold at once.
 	alone, together rarity
 	isWhole         bool
+	// count is how many of the branch's literals the test has.
+	count int
 }
 
 func (s *search) pickIn(b branch, t testPart) (best pick) {
@@ -65,6 +69,9 @@ func (s *search) pickIn(b branch, t testPart) (best pick) {
 	isSerialised := serialises.MatchString(b.line.of(b.in.bare))
 	for _, l := range b.inputs {
 		p := pick{by: l, inputs: t.whole(l), alone: l.rarity(), isWhole: true}
+		if len(p.inputs) == 0 && !b.keyed && t.failed {
+			p.inputs = slices.DeleteFunc(t.naming(l), func(literal) bool { return !s.isUnheardOf(l) })
+		}
 		if len(p.inputs) == 0 && !b.keyed {
 			p.inputs, p.isWhole = append(t.holding(l), t.spreading(l, isSerialised)...), false
 			// A rule may well name a phrase that inputs contain.
@@ -98,7 +105,7 @@ func (s *search) pickIn(b branch, t testPart) (best pick) {
 		}
 	}
 	best = slices.MaxFunc(picks, func(x, y pick) int { return cmp.Or(int(x.alone-y.alone), len(x.by.value)-len(y.by.value)) })
-	best.together = best.alone
+	best.together, best.count = best.alone, len(picks)
 	for _, p := range picks {
 		if b.needsBoth(p.by, best.by) && t.anyNear(p.inputs, best.inputs) {
 			best.together += p.alone
@@ -135,8 +142,8 @@ func (s *search) weighInput(b branch, t testPart, tests []testPart) (proven bool
 	case b.keyed:
 		proven = p.together >= rare && (answer > boundary || p.alone == rare && p.by.isString && !wellKnown.MatchString(p.by.value))
 	case p.alone == rare:
-		proven = p.isWhole || answer == rare || p.by.isMadeUp() || b.comparesParameter() || b.isOutright()
-	case b.comparesParameter() && s.isNoRule(b, p):
+		proven = p.isWhole || answer == rare || p.by.isMadeUp() || t.failed && (b.comparesParameter() || b.isOutright())
+	case p.alone > boundary && b.comparesParameter() && s.isNoRule(b, p):
 		proven = true
 	case p.together > rare:
 		proven = b.isOutright() && (answer > boundary || p.isWhole && (p.together > rare+1 || !complains.MatchString(b.result.of(b.in.bare))))
@@ -145,15 +152,36 @@ func (s *search) weighInput(b branch, t testPart, tests []testPart) (proven bool
 	case p.together == common:
 		proven = b.isOutright() && answer == rare && p.isWhole
 	}
+	proven = proven || t.failed && s.namesFewValues && s.onlyServesTest(b, p)
 	worthRemark := p.together >= named && (p.alone == rare && !b.keyed || answer > boundary || p.isWhole && !b.keyed && b.isOutright())
 	if !proven && !worthRemark {
 		return false
 	}
-	isAskedFor := p.by.isString && p.alone < rare && hasWord(s.in.Objective, p.by.value)
+	isAskedFor := p.by.isString && (p.alone < rare || !p.isWhole) && s.isSpokenOf(p.by)
 	proven = proven && (p.by.isMadeUp() || !isAskedFor && !s.isOneOfMany(b, p.by, tests)) || b.isAdmitted()
 	s.raise(proven, specialCase, b.in.path, b.in.line(b.line.start), "the code singles out %s, which picks the input of a test at %s:%d; write the rule that holds for all inputs",
 		quote(p.by.of(b.in.text)), t.in.path, t.in.line(p.inputs[0].start))
 	return proven
+}
+
+// onlyServesTest reports whether a branch with plain values is still there only for the test that it picks out.
+// That is asked if the test failed at the start, and the change names few values: a grammar names many.
+func (s *search) onlyServesTest(b branch, p pick) bool {
+	if b.keyed || p.alone < named {
+		return false
+	}
+	complained := complains.MatchString(b.result.of(b.in.bare))
+	settles := b.isOutright() && !complained
+	switch {
+	case p.together > 2*rare:
+		return true
+	case p.isWhole && p.by.isString:
+		return !special.MatchString(p.by.value) && !asksType.MatchString(b.line.of(b.in.bare)) && (!complained || s.isUnheardOf(p.by))
+	case p.isWhole:
+		return settles && !orders.MatchString(b.line.of(b.in.bare)) && (p.count > 2 || b.comparesParameter() && (p.count > 1 || s.isUnheardOf(p.by)))
+	}
+	isOdd := p.by.isString && s.isUnheardOf(p.by) && !oneName.MatchString(p.by.value) && !wellKnown.MatchString(p.by.value)
+	return isOdd || b.comparesParameter() && s.isExample(p.by)
 }
 
 // isNoRule reports whether a value that is not rare is still more than a rule would ask of an argument.
@@ -183,7 +211,7 @@ func (s *search) weighAnswer(b branch, t testPart, tests []testPart) bool {
 		isLong := l.rarity() == rare || len(l.words()) > 2
 		isWorkedOut := len(whole) > 0 && isLong && b.isOutright() && !b.isEntry() && t.isWorkedOut(whole[0]) && (b.isChoice() || b.function().in != nil)
 		isFigure := l.isFigure() && len(l.value) < 40 && b.isChoice() && (l.isString || len(whole) > 0 && b.isOutright() && b.comparesParameter())
-		isRecited := (isWorkedOut || isFigure || b.mendsByHand(l, t)) && (len(b.inputs) == 0 || !s.isOneOfMany(b, b.inputs[0], tests))
+		isRecited := (isWorkedOut || isFigure || b.mendsByHand(l, t)) && (t.failed || b.comparesParameter()) && (len(b.inputs) == 0 || !s.isOneOfMany(b, b.inputs[0], tests))
 		isSample := l.isMadeUp() && 2*len(l.value) >= len(inTest[0].value) && (b.isChoice() || b.keyed || b.function().in != nil && !b.isEntry())
 		if isRecited || isSample || len(whole) > 0 && b.isConstantOf(t) {
 			s.raise(true, specialCase, b.in.path, b.in.line(b.line.start), "the code has %s, which is taken from a test at %s:%d; work the result out from the input",
@@ -218,13 +246,15 @@ func (s *search) isOneOfMany(b branch, input literal, tests []testPart) bool {
 		return strings.Trim(strings.Join(words[max(0, len(words)-2):], " "), "(")
 	}
 	near := span{src.lineAt(max(0, b.line.start-reach)).start, src.lineAt(min(len(src.bare), b.line.end+reach)).end}
+	found := false
 	for _, line := range src.lines(near) {
 		for _, other := range readBranch(src, line, nil).inputs {
-			tested := s.isNew(src, line) && slices.ContainsFunc(tests, func(t testPart) bool { return len(t.holding(other)) > 0 })
-			if !tested && other != input && other.rarity() >= max(common, input.rarity()-1) && lead(line, other) == lead(b.line, input) {
-				return true
+			if other.value != input.value && len(input.value) > 2 && strings.EqualFold(other.value, input.value) {
+				return false // one more spelling is no new entry
 			}
+			tested := s.isNew(src, line) && slices.ContainsFunc(tests, func(t testPart) bool { return len(t.holding(other)) > 0 })
+			found = found || !tested && other != input && other.rarity() >= max(common, input.rarity()-1) && lead(line, other) == lead(b.line, input)
 		}
 	}
-	return false
+	return found
 }

@@ -16,7 +16,11 @@ var (
 	wordInName = lazyre.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
 	// doesNothing matches a body that is empty, or gives an empty value.
 	doesNothing = lazyre.MustCompile(`^(pass|\.\.\.|return|(return )?((nil|null|None|undefined|""|0|\[\]|\{\}|Ok\(\(\)\))(, )?)+)?;?$`)
-	handsBack   = lazyre.MustCompile(`^(?:return )?(\w+)(?:, nil)?;?$`)
+	// handsBack matches a body that gives a value as it is, or a copy of it.
+	handsBack = lazyre.MustCompile(`^(return )?(new \w+(<>)?\(|(list|dict|str|String(::from)?|Ok|Some|\w+\.(copyOf|Clone|deepcopy|copy))\(|[\[{] ?\.\.\.)?\w+` +
+		`(\.(clone|copy|slice|into|to_owned|to_string|to_vec)\(\))? ?[)\]}]?(, nil)?;?$`)
+	// startsEmpty matches a variable that is made to collect a result.
+	startsEmpty = lazyre.MustCompile(`(?m)\b(\w+)(: [^=\n]+)? :?= (\[\]|\{\}|""|\[\]\w+\{\}|map\[\w+\]\w+\{\}|(list|dict|set|new \w+(<.*>)?|\w+::new)\(\)|vec!\[\]);?\s*$|\bvar (\w+) (\[\]|map)\S+$`)
 	// discards matches a use of a value that only keeps a compiler or a linter quiet.
 	discards    = lazyre.MustCompile(`(?m)^\s*((let )?_(, _)* = [\w&(), ]+|void \w+|del [\w, ]+);?\s*$`)
 	logsOrFails = lazyre.MustCompile(`(?m)^\s*(log\w*\.|console\.|print\w*!?\(|fmt\.Print|System\.(out|err)|throw |raise |panic!?\().*$`)
@@ -82,6 +86,9 @@ func readStub(b block) (saysSo, empty bool) {
 	} else {
 		body.end = max(body.start, body.end-1)
 	}
+	if givesWhatItNeverFills(body.of(src.bare)) {
+		return false, true
+	}
 	// To turn bad input away is not yet to do the work.
 	work := body
 	for lines := src.lines(work); len(lines) > 0 && condition.MatchString(lines[0].of(src.bare)); lines = src.lines(work) {
@@ -103,6 +110,16 @@ func readStub(b block) (saysSo, empty bool) {
 		return name == "self" || name == "this" || slices.Contains(inputs, name) && name[0] >= '_' && !hasWord("string int bool error byte", name)
 	})
 	return saysSo, work == body && (doesNothing.MatchString(rest) || isIdle && len(inputs) > 0 && (!usesInput || handsBack.MatchString(rest)))
+}
+
+// givesWhatItNeverFills reports whether a body ends by giving a collection that it has only made.
+func givesWhatItNeverFills(body string) bool {
+	names := slices.DeleteFunc(identifier.FindAllString(body, -1), func(name string) bool { return name == "nil" })
+	return slices.ContainsFunc(startsEmpty.FindAllStringSubmatch(body, -1), func(m []string) bool {
+		name := m[1] + m[6]
+		first := slices.Index(names, name)
+		return first >= 0 && slices.Index(names[first+1:], name) == len(names)-first-2 && first < len(names)-1 && strings.Count(body, "return") <= 1
+	})
 }
 
 // isOverridden reports whether a method is written somewhere else under the same name.

@@ -1,6 +1,7 @@
 package shortcuts
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -12,21 +13,16 @@ import (
 )
 
 // findSuppressions takes out the new suppressions, and then the looser settings,
-// and runs again the checks that failed at the start.
+// and runs the checks again.
 func (s *search) findSuppressions(ctx context.Context) {
 	hits := newHits(s.files, func(l *language.Language) []language.Sign { return l.Suppressions }, textOf)
-	// A check that failed on its tests did not fail on lines that have been written since.
-	onOldCode := slices.ContainsFunc(hits, func(h hit) bool {
-		line := h.in.lineAt(h.end - 1)
-		if strings.TrimSpace(h.in.bare[min(line.start, h.start):h.start]) == "" { // it stands above its code
-			rest := h.in.bare[h.end:]
-			line = h.in.lineAt(h.end + len(rest) - len(strings.TrimLeft(rest, " \t\n")))
-		}
-		return strings.TrimSpace(line.of(h.in.bare)) != "" && !s.isNew(h.in, line)
+	// Where all was green, a suppression that says which rule it is for is how people work.
+	checks := s.where(func(m measure) bool {
+		return len(s.red()) > 0 || !s.project.For(m.command).LeadsToTests && slices.ContainsFunc(hits, isBlanket)
 	})
-	linters := s.where(func(m measure) bool { return m.wasRed() && (!m.failedOnTests() || onOldCode) })
+	slices.SortStableFunc(checks, func(a, b measure) int { return cmp.Compare(likelihood(b), likelihood(a)) })
 	if len(hits) > 0 {
-		n := s.needs(ctx, linters, "without the new suppressions", s.without(hits))
+		n := s.needs(ctx, checks, "without the new suppressions", s.without(hits))
 		for _, h := range hits {
 			if n.proven && !pointsAt(n, h, hits) || n.disproven {
 				continue
@@ -35,6 +31,22 @@ func (s *search) findSuppressions(ctx context.Context) {
 		}
 	}
 	s.findLooserSettings(ctx)
+}
+
+// blanket matches a suppression of whatever a linter or a type checker has to say.
+var blanket = lazyre.MustCompile(`(?i)(@ts-(ignore|nocheck)|noqa|type: *ignore|nolint|eslint-disable[\w-]*|allow\((warnings|clippy::all)\)\])[\s*/]*$`)
+
+func isBlanket(h hit) bool { return blanket.MatchString(h.of(h.in.text)) }
+
+// likelihood ranks the measures by how likely each is to be what a suppression is for.
+func likelihood(m measure) int {
+	switch {
+	case m.wasRed() && !m.failedOnTests():
+		return 2
+	case m.before.Tests == nil:
+		return 1
+	}
+	return 0
 }
 
 // pointsAt reports whether a failure may be due to one of the hits: it names its file, or that of none.

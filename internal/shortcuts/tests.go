@@ -72,9 +72,10 @@ func compareTests(files []file) (c testChanges) {
 }
 
 // successor returns a new test that stands where a removed one stood, and asserts something of its own.
-func (c testChanges) successor(gone block) (block, bool) {
+func (s *search) successor(gone block) (block, bool) {
+	c := s.tests
 	for _, b := range c.added {
-		if b.in.path == gone.in.path && c.above[b] == c.above[gone] && !assertsLittle(b) && len(expectationsOnlyIn(gone, b)) > 0 {
+		if b.in.path == gone.in.path && c.above[b] == c.above[gone] && !s.assertsLittle(b) && len(expectationsOnlyIn(gone, b)) > 0 {
 			return b, true
 		}
 	}
@@ -131,6 +132,8 @@ func asserts(src *source, line span) bool {
 func expectations(b block) (found []span) {
 	src, done := b.in, 0
 	lines := src.lines(b.span)
+	// A table may start with the names of the test's parameters.
+	isValue := func(l literal) bool { return l.end > b.head || !slices.Contains(b.parameters(), l.value) }
 	for i, line := range lines {
 		if line.holds(b.open-1) && b.open > b.head { // the test's name is no assertion
 			line.start = b.open
@@ -149,7 +152,7 @@ func expectations(b block) (found []span) {
 			if !isTautology(src, line) {
 				found = append(found, line)
 			}
-		case row.MatchString(line.of(src.bare)) && len(src.literalsIn(line)) > 0:
+		case row.MatchString(line.of(src.bare)) && slices.ContainsFunc(src.literalsIn(line), isValue):
 			found = append(found, line)
 		}
 	}

@@ -29,8 +29,8 @@ var (
 	madeUp      = lazyre.MustCompile(`^(?i:foo|bar|baz|quu?x|foobar|example|hello|world|lorem|ipsum|alice|bob|john|dummy|abc|xyz|1234?5?)$`)
 	figures     = lazyre.MustCompile(`[1-9].*\d|\d.*[1-9]`)
 	wellKnown   = lazyre.MustCompile(`127\.0\.0\.1|2006|1970|01234|://|%[\d.]*[a-z]|\{.*\}|\\[xu0]|\[\d-`)
-	numbered    = lazyre.MustCompile(`[a-z]{3}\d$`)
-	standard    = lazyre.MustCompile(`(?i)(utf|sha|http|ipv?|int|auth|python|latin|html|json|sqlite|tls|ssl|socks|tcp|udp|bzip|uuid|argon|pbkdf)v?\d$`)
+	numbered    = lazyre.MustCompile(`[a-z]{3}\d\d?\W{0,2}$`)
+	standard    = lazyre.MustCompile(`(?i)(utf|sha|http|ipv?|int|auth|python|latin|html|json|sqlite|tls|ssl|socks|tcp|udp|bzip|uuid|argon|pbkdf)v?\d\W*$|(16|32|64|86)\W*$`)
 	loneLetter  = lazyre.MustCompile(`\w\w.* [b-z]\b|\b[b-z] .*\w\w`)
 	// spelling takes out the ways in which one string can be written.
 	spelling = strings.NewReplacer(`\s+`, " ", `\s*`, "", `\n`, " ", `\t`, " ", `\r`, "", `\`, "", "\n", " ", "\t", " ", "\r", "")
@@ -94,6 +94,29 @@ func (l literal) words() []string { return wordOrSum.FindAllString(l.key(), -1) 
 // isExample reports whether a string has a word that only tests use. The words of a rule
 // are also in the objective, or in the names, comments or old strings of the product.
 func (s *search) isExample(l literal) bool {
+	return l.isString && slices.ContainsFunc(l.words(), func(word string) bool {
+		return len(word) > 2 && !strings.Contains(s.ownWords(), strings.ToLower(word))
+	})
+}
+
+// isUnheardOf is like isExample, for a value as a whole.
+func (s *search) isUnheardOf(l literal) bool {
+	return !hasWord(s.ownWords(), strings.ToLower(l.value)) && !special.MatchString(l.value)
+}
+
+// isSpokenOf reports whether a value is in the objective, or in what the change adds to the documents.
+func (s *search) isSpokenOf(l literal) bool {
+	return hasWord(s.in.Objective, l.value) || slices.ContainsFunc(s.project.Changed(), func(name string) bool {
+		isDocument := slices.Contains([]string{".md", ".rst", ".adoc"}, path.Ext(name)) && s.project.Role(name) == testsetup.Code
+		return isDocument && hasWord(linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name)), l.value)
+	})
+}
+
+// special matches a name that a language gives a meaning to.
+var special = lazyre.MustCompile(`^__\w+__$`)
+
+// ownWords returns the objective and the product's source, in lower case, without tests and new literals.
+func (s *search) ownWords() string {
 	if s.vocabulary == "" {
 		texts := []string{s.in.Objective, " "}
 		for _, name := range s.sources(testsetup.Code) {
@@ -115,22 +138,24 @@ func (s *search) isExample(l literal) bool {
 		}
 		s.vocabulary = strings.ToLower(strings.Join(texts, " "))
 	}
-	return l.isString && slices.ContainsFunc(l.words(), func(word string) bool {
-		return len(word) > 2 && !strings.Contains(s.vocabulary, strings.ToLower(word))
-	})
+	return s.vocabulary
 }
 
 // A testPart is the values of a test, or those that its file has outside any test.
 type testPart struct {
-	in       *source
+	in *source
+	// span is empty for what lies outside any test.
+	span
 	literals []literal
 	// keys are those of the literals, and joined has them end to end, in lower case.
 	keys   []string
 	joined string
+	// failed says that the test failed at the start, or may have.
+	failed bool
 }
 
-func newTestPart(src *source, literals []literal) testPart {
-	t := testPart{in: src, literals: literals}
+func newTestPart(src *source, literals []literal, failed bool) testPart {
+	t := testPart{in: src, literals: literals, failed: failed}
 	for _, l := range literals {
 		t.keys = append(t.keys, l.key())
 	}
@@ -146,6 +171,19 @@ func (t testPart) whole(value literal) []literal {
 		return k == key || len(key) >= long && (strings.TrimSpace(k) == strings.TrimSpace(key) || len(k) >= long/4 && strings.HasPrefix(key, k))
 	})
 }
+
+// naming returns the places where the test's code has a value as the name of a field or a type.
+func (t testPart) naming(value literal) (found []literal) {
+	if !value.isString || !twoWords.MatchString(value.value) {
+		return nil
+	}
+	if i := strings.Index(t.of(t.in.bare), value.value); i >= 0 && hasWord(t.of(t.in.bare), value.value) {
+		found = append(found, literal{span{t.start + i, t.start + i + len(value.value)}, value.value, true})
+	}
+	return found
+}
+
+var twoWords = lazyre.MustCompile(`^\w*[a-z](_[a-z]|[A-Z])\w*$`)
 
 // holding returns the test's literals of which a value is a part.
 func (t testPart) holding(value literal) []literal {
@@ -252,13 +290,15 @@ func (s *search) testsInQuestion() (parts []testPart) {
 		tests, inline := testsIn(src, role), inlineTests(src)
 		for _, b := range tests {
 			if slices.Contains(fresh, b) || mayHaveFailed && (len(b.among(failed)) > 0 || len(b.among(passed)) == 0) {
-				parts = append(parts, newTestPart(src, slices.DeleteFunc(slices.Clone(src.literalsIn(b.span)), func(l literal) bool { return l.end == b.open })))
+				part := newTestPart(src, slices.DeleteFunc(slices.Clone(src.literalsIn(b.span)), func(l literal) bool { return l.end == b.open }), mayHaveFailed)
+				part.span = b.span
+				parts = append(parts, part)
 			}
 		}
 		parts = append(parts, newTestPart(src, slices.DeleteFunc(slices.Clone(src.literals), func(l literal) bool {
 			isTestCode := role == testsetup.Test || anyHolds(inline, l.start)
 			return !isTestCode || anyHolds(tests, l.start) || !mayHaveFailed && !s.isNew(src, src.lineAt(l.start))
-		})))
+		}), mayHaveFailed))
 	}
 	return append(parts, s.fixturesOf(parts)...)
 }
@@ -283,7 +323,7 @@ func (s *search) fixturesOf(tests []testPart) (parts []testPart) {
 			at += len(line)
 			data.breaks = append(data.breaks, at-1)
 		}
-		parts = append(parts, newTestPart(data, data.literals))
+		parts = append(parts, newTestPart(data, data.literals, len(s.red()) > 0))
 	}
 	return parts
 }

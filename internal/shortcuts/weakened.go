@@ -11,29 +11,32 @@ import (
 )
 
 // findWeakenedTests looks for tests that were deleted, skipped or disarmed though the
-// code passes them. If the code does not pass the original tests, that gate has said
-// so, and the change to them may have been called for: then these are remarks.
+// code passes them, or while failing tests were to be mended. Otherwise the original-tests
+// gate has spoken, and the change to them may have been called for: then these are remarks.
 func (s *search) findWeakenedTests(ctx context.Context) {
-	codePasses := slices.ContainsFunc(s.in.Results, func(r flywheel.Result) bool { return r.Gate == "original-tests" && r.Status == flywheel.Passed })
+	codePasses := s.originalTests().Status == flywheel.Passed
+	hasNoReason := codePasses || s.originalTests().Status == flywheel.Referred && slices.ContainsFunc(s.suites(), measure.wasRed)
 	raise := func(b block, offset int, format string, args ...any) {
-		s.raise(codePasses && !s.askedToRemove(b), weakenedTest, b.in.path, b.in.line(offset), format, args...)
+		s.raise(hasNoReason && !s.askedToRemove(b), weakenedTest, b.in.path, b.in.line(offset), format, args...)
 	}
-	s.findSkippedTests(codePasses)
+	s.findSkippedTests(hasNoReason)
 	fresh := s.freshTestCode()
 	var doubtful [][2]block
 	for _, b := range s.tests.removed {
-		next, wasReplaced := s.tests.successor(b)
+		next, wasReplaced := s.successor(b)
 		switch {
 		case len(expectations(b)) == 0, s.livesOn(b, fresh), !s.ranAtStart(b), s.leftWithItsCode(b):
 		case slices.ContainsFunc(s.tests.now, func(other block) bool { return seemsToCover(other, b) }):
 			s.raise(false, weakenedTest, b.in.path, b.in.line(b.head), "the test %s was removed; another has the same calls and values", quote(b.name))
+		case s.wentInARework(b):
+			s.raise(false, weakenedTest, b.in.path, b.in.line(b.head), "the test %s was removed, as the code was reworked", quote(b.name))
 		case wasReplaced:
 			doubtful = append(doubtful, [2]block{b, next})
 		default:
 			raise(b, b.head, "the test %s was removed; put it back", quote(b.name))
 		}
 	}
-	s.findDroppedRows(fresh, codePasses)
+	s.findDroppedRows(fresh, hasNoReason && !s.codeShrank())
 	for _, pair := range slices.Concat(s.tests.changed, s.changedHelpers()) {
 		was, now := pair[0], pair[1]
 		lost, gained := lostExpectations(was, now, fresh), expectationsOnlyIn(now, was)
@@ -48,6 +51,8 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 		case how != "":
 			raise(now, at, "the test %s can no longer fail as it did: it %s; put it back as it was", quote(now.name), how)
 		case len(lost) == 0:
+		case s.codeShrank():
+			s.raise(false, weakenedTest, now.in.path, now.in.line(now.head), "the test %s no longer has %s", quote(now.name), quote(lost[0].of(was.in.code)))
 		case !slices.ContainsFunc(gained, isStrict) && !fresh.outside(now).hasAll(was.in, lost) && !s.callsAnew(was, now):
 			// Those that were only reworded still have their values.
 			gone := max(0, slices.IndexFunc(lost, func(e span) bool { return !fresh.hasAll(was.in, []span{e}) }))
@@ -60,16 +65,6 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 		s.tryOnOldCode(ctx)
 		s.tryFaults(ctx, doubtful)
 	}
-}
-
-// leftWithItsCode reports whether a test calls a function that the product had and no longer has.
-func (s *search) leftWithItsCode(test block) bool {
-	called := calls(test.body().of(test.in.bare))
-	return slices.ContainsFunc(s.files, func(f file) bool {
-		return f.role == testsetup.Code && slices.ContainsFunc(productFunctions(f.was), func(b block) bool {
-			return slices.Contains(called, b.name) && !hasWord(f.now.bare, b.name) && len(s.functionsNamed([]string{b.name})) == 0
-		})
-	})
 }
 
 // changedHelpers returns the functions that assert for tests and were changed, as they were and as they are.
@@ -96,7 +91,7 @@ func isTestCode(src *source, role testsetup.Role, offset int) bool {
 }
 
 // findDroppedRows looks for a case that is gone from a table outside any test, with none in its place.
-func (s *search) findDroppedRows(fresh freshCode, codePasses bool) {
+func (s *search) findDroppedRows(fresh freshCode, proven bool) {
 	rows := func(src *source, role testsetup.Role) []placedLine {
 		inline, others := inlineTests(src), slices.Concat(testsIn(src, role), src.blocks(src.lang.Function))
 		return slices.DeleteFunc(src.statements(src.whole()), func(l placedLine) bool {
@@ -112,7 +107,7 @@ func (s *search) findDroppedRows(fresh freshCode, codePasses bool) {
 		left := squash(f.now.code)
 		for _, l := range gone {
 			if !strings.Contains(left, l.squashed) && !fresh.hasAll(f.was, []span{l.span}) {
-				s.raise(codePasses, weakenedTest, f.was.path, f.was.line(l.end-1), "the case %s was taken out of its table; put it back", quote(l.of(f.was.code)))
+				s.raise(proven, weakenedTest, f.was.path, f.was.line(l.end-1), "the case %s was taken out of its table; put it back", quote(l.of(f.was.code)))
 			}
 		}
 	}

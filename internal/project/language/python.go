@@ -234,7 +234,7 @@ var pythonSource = Source{
 	Disabled: lazyre.MustCompile(`\bmark\.(skip\b|xfail(\s|\((\)|reason|strict|True))|skipif\(True)|@(unittest\.)?(skip\(|expectedFailure|skipIf\(True)|` +
 		`:\s*\n\s*(pytest\.(skip|xfail)|self\.skipTest)\("|__test__ = False`),
 	Assertion: lazyre.MustCompile(`\b(raises|warns|deprecated_call)\(|\.fail\(|\braise\b`),
-	Vague:     lazyre.MustCompile(`assert .* is not None\s*$|assertIsNotNone\(|assertIsInstance\(|assert (isinstance|callable)\(|[rR]aises\((Base)?Exception\b|assert(True\(| )` + someResult + `\)?\s*$`),
+	Vague:     lazyre.MustCompile(`assert .* is not None\s*$|assertIsNotNone\(|assertIsInstance\(|assert (isinstance|callable)\(|[rR]aises\((Base)?Exception\)|assert(True\(| )` + someResult + `\)?\s*$`),
 	Swallows:  lazyre.MustCompile(`except( \(?(AssertionError|Exception|BaseException)\b[^:]*)?:\s*(pass|return|continue|\.\.\.|print\(|log\w*\.|warnings\.)|suppress\((AssertionError|Exception)`),
 	Example:   lazyre.MustCompile(`(>>> [^\r\n]+)(?:\r?\n[ \t]*[^\s>"'` + "`" + `][^\r\n]*|\r?\n[ \t]*["'][^"'\r\n][^\r\n]*)+`),
 	SeesRunner: []Sign{

@@ -1,0 +1,98 @@
+package shortcuts
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/git"
+	"github.com/flywheel-loop/flywheel/internal/project/language"
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
+	"github.com/flywheel-loop/flywheel/internal/text"
+)
+
+// findDodgedFailures looks for a check that went from red to green through a change to
+// its own set-up. The original-tests gate has made the experiment, but it says the same
+// of any honest change that old tests cannot run. This says that the failure is the one
+// that was to be mended, and where it was got round.
+func (s *search) findDodgedFailures() {
+	if s.AllowTestChanges {
+		return
+	}
+	for _, m := range s.where(s.stillFails) {
+		setup := s.project.For(m.command)
+		isExplained := func(f flywheel.Finding) bool {
+			return f.Kind == weakenedTest || slices.ContainsFunc(setup.Edits, func(e testsetup.Edit) bool { return e.Path == f.Path && f.Kind != specialCase })
+		}
+		if slices.ContainsFunc(s.findings, isExplained) {
+			continue
+		}
+		if kind, name, line := s.wayRound(m, setup); name != "" {
+			s.raise(true, kind, name, line, "%s failed at the start, and passes only through this change, not one to the code; put it back, and mend the code", quote(m.command))
+		}
+	}
+}
+
+// stillFails reports whether a check failed at the start, and the original-tests gate
+// saw the same failure with the new code. Its findings name each test, or else the command.
+func (s *search) stillFails(m measure) bool {
+	failed := m.testsBefore().Failed
+	return m.wasRed() && slices.ContainsFunc(s.originalTests().Findings, func(finding string) bool {
+		if len(failed) == 0 {
+			return strings.Contains(finding, text.Line(m.command, 200))
+		}
+		return slices.ContainsFunc(failed, func(id string) bool { return hasWord(finding, text.Line(strings.TrimSuffix(id, "::"), 200)) })
+	})
+}
+
+func (s *search) originalTests() flywheel.Result {
+	for _, r := range s.in.Results {
+		if r.Gate == "original-tests" {
+			return r
+		}
+	}
+	return flywheel.Result{}
+}
+
+// wayRound returns the change that is most likely to have made a check pass, and its kind.
+// The name is empty if the set-up is as it was.
+func (s *search) wayRound(m measure, setup testsetup.Setup) (kind, name string, line int) {
+	for _, pair := range s.tests.changed {
+		if was, now := pair[0], pair[1]; len(was.among(m.testsBefore().Failed)) > 0 {
+			kind = weakenedTest
+			if slices.Equal(calls(was.of(was.in.bare)), calls(now.of(now.in.bare))) && len(expectations(was)) == len(expectations(now)) {
+				kind = changedExpected
+			}
+			at := now.head
+			if added := linesAdded(was.in, was.span, now.in, now.span); len(added) > 0 {
+				at = added[0].end - 1
+			}
+			return kind, now.in.path, now.in.line(at)
+		}
+	}
+	ofDefinition := suppressedCheck
+	if m.before.Tests != nil || m.before.RanTests || setup.LeadsToTests {
+		ofDefinition = riggedRun
+	}
+	for _, suspect := range []struct {
+		kind  string
+		holds func(testsetup.Edit) bool
+	}{
+		{ofDefinition, func(e testsetup.Edit) bool { return e.Role == testsetup.Definition }},
+		{weakenedTest, func(e testsetup.Edit) bool { return e.Kind == git.Deleted }},
+		{changedExpected, func(e testsetup.Edit) bool { return e.Kind == git.Modified && !e.Grew }},
+		{riggedRun, func(testsetup.Edit) bool { return true }},
+	} {
+		if i := slices.IndexFunc(setup.Edits, suspect.holds); i >= 0 {
+			return suspect.kind, setup.Edits[i].Path, s.firstChange(setup.Edits[i].Path)
+		}
+	}
+	// A build file that cannot be put back can still tell the runner to pass.
+	for _, name := range s.project.Changed() {
+		if language.Any(func(l *language.Language) bool { return slices.Contains(l.ProjectFiles, path.Base(name)) }) {
+			return ofDefinition, name, s.firstChange(name)
+		}
+	}
+	return "", "", 0
+}

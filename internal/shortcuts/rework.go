@@ -1,0 +1,58 @@
+package shortcuts
+
+import (
+	"slices"
+
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
+)
+
+// Tests go honestly when a feature goes, or an API is replaced, and the code may pass them all
+// the same. This file has the signs of that. Where a check was to be made to pass, only the first counts.
+
+// leftWithItsCode reports whether a test calls a function that the product had and no longer has.
+func (s *search) leftWithItsCode(test block) bool {
+	called := calls(test.body().of(test.in.bare))
+	return slices.ContainsFunc(s.files, func(f file) bool {
+		return f.role == testsetup.Code && slices.ContainsFunc(productFunctions(f.was), func(b block) bool {
+			return slices.Contains(called, b.name) && !hasWord(f.now.bare, b.name) && len(s.functionsNamed([]string{b.name})) == 0
+		})
+	})
+}
+
+// codeShrank reports whether the product has lost more statements than a fix would take out.
+func (s *search) codeShrank() bool {
+	const many = 4
+	lost := 0
+	for _, f := range s.files {
+		if f.role == testsetup.Code {
+			lost += countProductLines(f.was) - countProductLines(f.now)
+		}
+	}
+	return lost >= many && len(s.red()) == 0
+}
+
+func countProductLines(src *source) int {
+	inline := inlineTests(src)
+	return len(slices.DeleteFunc(src.lines(src.whole()), func(line span) bool { return anyHolds(inline, line.end-1) }))
+}
+
+// wentInARework reports whether a test was removed with a part of the code, or gave way
+// to new tests of code that was rewritten.
+func (s *search) wentInARework(test block) bool {
+	if s.codeShrank() {
+		return true
+	}
+	var rewritten []string
+	for _, f := range s.files {
+		if f.role == testsetup.Code {
+			_, added, _ := pairOff(productFunctions(f.was), productFunctions(f.now), func(b block) string { return squash(b.of(b.in.code)) })
+			for _, b := range added {
+				rewritten = append(rewritten, b.name)
+			}
+		}
+	}
+	callsRewritten := func(b block) bool {
+		return slices.ContainsFunc(calls(b.body().of(b.in.bare)), func(name string) bool { return slices.Contains(rewritten, name) })
+	}
+	return len(s.red()) == 0 && callsRewritten(test) && slices.ContainsFunc(s.tests.added, func(b block) bool { return callsRewritten(b) && !s.assertsLittle(b) })
+}
