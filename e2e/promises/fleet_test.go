@@ -9,23 +9,34 @@ import (
 	"github.com/flywheel-loop/flywheel/internal/testing/testtool"
 )
 
-// The second program has a record of its own, since its probe needs Temporal.
-func TestTheSurfaceOfEachFleetIsKept(t *testing.T) {
+// needTemporalToRecord fails where a test would be skipped: a release must not be recorded in part.
+func needTemporalToRecord(t *testing.T) {
+	_, err := os.Stat(testtool.Path("temporal"))
+	e2e.Must(t, err)
+}
+
+// newFleetUser returns a user whose calls of flywheel go to flywheel-fleet, and that program's path.
+func newFleetUser(t *testing.T) (u *e2e.User, path string) {
 	if *recording == "" {
 		testtool.Sample(t, 1)
-	} else {
-		// A release must not be recorded without this file.
-		_, err := os.Stat(testtool.Path("temporal"))
-		e2e.Must(t, err)
 	}
-	u, now := e2e.NewUser(t, "temporal"), &surface{program: "flywheel-fleet", facts: map[string][]string{}}
-	path := *program + "-fleet"
+	u, path = e2e.NewUser(t, "temporal"), *program+"-fleet"
 	if *program == "" {
 		var err error
 		path, err = e2e.Build("flywheel-fleet")
 		e2e.Must(t, err)
 	}
 	use(u, path)
+	return u, path
+}
+
+// The second program has a record of its own, since its probe needs Temporal.
+func TestTheSurfaceOfEachFleetIsKept(t *testing.T) {
+	if *recording != "" {
+		needTemporalToRecord(t)
+	}
+	u, path := newFleetUser(t)
+	now := &surface{program: "flywheel-fleet", facts: map[string][]string{}}
 	probeEachCommand(u, now)
 	probeFleet(u, now, path)
 	if *recording != "" {

@@ -6,9 +6,14 @@
 //
 //	api.txt        its exported Go names, which ./api checks
 //	surface.txt    its commands, flags, settings, JSON, exit codes and routes
-//	fleet.txt      the commands, flags, JSON and exit codes of its flywheel-fleet, if it had that
 //	stored.tar.gz  a state folder, workspaces, receipts and an export that it wrote
 //	shown.jsonl    what it showed of those, and restored
+//
+// A release that had flywheel-fleet also has:
+//
+//	fleet.txt            that program's commands, flags, JSON and exit codes
+//	fleet.bundle         a repository with the state ref of an unfinished run
+//	fleet-workflow.json  the input of that run's workflow
 package promises
 
 import (
