@@ -37,13 +37,13 @@ func (r *Run) openAgents(ctx context.Context) (err error) {
 		r.loop.Reviewer, r.loop.ReviewerName = r.asReviewer(r.reviewer), names.name(choice)
 	}
 	r.spares = nil
-	if r.loop.Fallbacks, err = r.openSpares("fallback", options, names); err != nil {
+	if r.loop.Fallbacks, err = r.openSpares(ctx, "fallback", options, names); err != nil {
 		return err
 	}
-	if r.loop.Escalations, err = r.openSpares("escalate", options, names); err != nil {
+	if r.loop.Escalations, err = r.openSpares(ctx, "escalate", options, names); err != nil {
 		return err
 	}
-	_, err = r.openSpares("lane-agent", options, names) // each lane opens its own
+	_, err = r.openSpares(ctx, "lane-agent", options, names) // each lane opens its own
 	return err
 }
 
@@ -53,13 +53,16 @@ func (r *Run) asReviewer(agent worker.Agent) flywheel.Verifier {
 
 // openSpares opens the agents of one setting now, so that one which is missing is
 // not found out at night.
-func (r *Run) openSpares(key string, options worker.Options, names roster) (agents []flywheel.Agent, err error) {
+func (r *Run) openSpares(ctx context.Context, key string, options worker.Options, names roster) (agents []flywheel.Agent, err error) {
 	choices, err := r.settings.Agents(key)
 	if err != nil {
 		return nil, err
 	}
 	for _, choice := range choices {
 		agent, err := choice.Open(options)
+		if err == nil {
+			err = choice.FindProgram(ctx)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("--%s %s: %w", key, choice.Label(), err)
 		}
