@@ -96,6 +96,8 @@ func (g Gate) try(ctx context.Context, in flywheel.Inspection, p plan.Plan, task
 		return "", "", err
 	case results[0].Status == flywheel.Passed:
 		return "its check passes already, so it would prove nothing; test what is missing", "", nil
+	case hopeless(task.Check):
+		return "its check fails whatever the files hold, so no work could make it pass; test what is missing", "", nil
 	}
 	return unwritten(results[0], in.Dir, p), text.Line(results[0].Summary+" "+results[0].Detail, maxOutput), nil
 }
