@@ -114,7 +114,7 @@ func (o OriginalTests) runInCopy(ctx context.Context, in flywheel.Inspection, s 
 	}
 	s.command, s.perTest = testsetup.Repoint(e.command, ws.Root(), copyRoot), true
 	s.env = testsetup.Env(environ.From(ctx), ws.Root(), ws.Dir(), copyRoot)
-	r, err := s.run(ctx, in, dir)
+	r, err := s.run(testsetup.WithOwnCaches(ctx, copyRoot), in, dir)
 	r.output = strings.NewReplacer(dir+"/", "", dir, ws.Dir()).Replace(r.output)
 	return r, err
 }

@@ -48,7 +48,7 @@ type Change struct {
 // loop, worker or store, and leaves the repository's refs and index as they were.
 func (g Gates) Judge(ctx context.Context, c Change) (outcome Outcome, err error) {
 	if c.Base == "" && c.Head == "" {
-		return g.decide(ctx, nil, c.inspection(c.Dir), nil)
+		return g.decide(ctx, nil, c.inspection(c.Dir), Change{})
 	}
 	err = withWorkspace(ctx, c.Dir, c.original, func(ws *workspace.Git, now flywheel.Checkpoint) error {
 		for _, revision := range []*string{&c.Base, &c.Head} {
@@ -120,7 +120,7 @@ func (g Gates) JudgeFiles(ctx context.Context, ws *workspace.Git, now flywheel.C
 	}
 	in := c.inspection(ws.Dir())
 	in.Checkpoint = now
-	return g.decide(ctx, ws, in, c.Reviewer)
+	return g.decide(ctx, ws, in, c)
 }
 
 // Measure returns the baseline of a change, given a copy of its base.
@@ -150,7 +150,7 @@ func (g Gates) JudgeCopy(ctx context.Context, ws *workspace.Git, c Change) (Outc
 }
 
 // decide runs the gates on a claim. Ws is nil if there is no base to compare with.
-func (g Gates) decide(ctx context.Context, ws *workspace.Git, in flywheel.Inspection, reviewer flywheel.Worker) (Outcome, error) {
+func (g Gates) decide(ctx context.Context, ws *workspace.Git, in flywheel.Inspection, c Change) (Outcome, error) {
 	verifiers, err := g.Verifiers(ws)
 	if err != nil {
 		return Outcome{}, err
@@ -164,7 +164,11 @@ func (g Gates) decide(ctx context.Context, ws *workspace.Git, in flywheel.Inspec
 			return false
 		})
 	}
-	results, err := flywheel.Inspect(ctx, in, verifiers...)
+	forChecks, reviewer := ctx, c.Reviewer
+	if c.original != nil { // the reviewer's environment stays as it is
+		forChecks = testsetup.WithOwnCaches(ctx, ws.Root())
+	}
+	results, err := flywheel.Inspect(forChecks, in, verifiers...)
 	if err != nil {
 		return Outcome{}, err
 	}
