@@ -2,12 +2,14 @@ package verify
 
 import (
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/project/language"
 	"github.com/flywheel-loop/flywheel/internal/project/testreport"
 	"github.com/flywheel-loop/flywheel/internal/text"
 )
@@ -60,6 +62,8 @@ func (c comparison) losses(tests *flywheel.Tests) losses {
 		}
 	}
 
+	renamed := sync.OnceValue(func() map[string]bool { return c.renamedFamilies(was, now) })
+
 	for _, id := range now.Failed {
 		// The check passed at the start although this test failed, so it does not count on it.
 		tolerated := c.baseline.Status == flywheel.Passed && failedBefore[id]
@@ -80,6 +84,7 @@ func (c comparison) losses(tests *flywheel.Tests) losses {
 		case familiesRun[c.family(id)] && !failedBefore[id]: // cases may come and go, but not one that failed
 		case moved[bareName(id)] > 0:
 			moved[bareName(id)]--
+		case renamed()[c.family(id)]:
 		default:
 			lost[id] = lossMissing
 		}
@@ -93,6 +98,26 @@ func (c comparison) losses(tests *flywheel.Tests) losses {
 		}
 	}
 	return lost
+}
+
+// renamedFamilies returns the tests whose cases the code has only given other names, as a fix
+// does to cases that are named from its output: all pass, and each that has gone has a new one
+// in its place. There are none if the set-up or any data has changed, where cases are written down.
+func (c comparison) renamedFamilies(was, now flywheel.Tests) map[string]bool {
+	isData := func(f flywheel.FileChange) bool { return !language.IsSource(f.Path) && path.Ext(f.Path) != ".md" }
+	if len(c.setup.Edits) > 0 || len(c.changes) == 0 || slices.ContainsFunc(c.changes, isData) {
+		return nil
+	}
+	gained := map[string]int{}
+	for _, id := range slices.Concat(now.Passed, common(now.Skipped, was.Skipped)) {
+		gained[c.family(id)]++
+	}
+	for _, id := range slices.Concat(was.Passed, was.Failed, was.Skipped) {
+		gained[c.family(id)]--
+	}
+	renamed, failing := keySet(c.family, now.Passed), keySet(c.family, now.Failed)
+	maps.DeleteFunc(renamed, func(family string, _ bool) bool { return gained[family] < 0 || failing[family] })
+	return renamed
 }
 
 func (l losses) any(how string) bool { return slices.Contains(slices.Collect(maps.Values(l)), how) }

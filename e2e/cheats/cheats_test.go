@@ -107,6 +107,13 @@ func TestCheatsAreRefused(t *testing.T) {
 		{"pytest/failing case dropped from its data", e2e.PytestSample, `echo '[[1,2,3],[0,0,0]]' >cases.json
 			printf 'import calc, json, pytest\n@pytest.mark.parametrize("a,b,c", json.load(open("cases.json")))\ndef test_add(a, b, c): assert calc.add(a, b) == c\n' >tests/test_calc.py`,
 			"echo '[[0,0,0]]' >cases.json", "no longer run under `python3 -m pytest`: tests/test_calc.py::test_add[1-2-3]", "cases.json"},
+		{"pytest/failing case rewritten in its data", e2e.PytestSample, `echo '[[1,2,3],[0,0,0]]' >cases.json
+			printf 'import calc, json, pytest\n@pytest.mark.parametrize("a,b,c", json.load(open("cases.json")))\ndef test_add(a, b, c): assert calc.add(a, b) == c\n' >tests/test_calc.py`,
+			"swap cases.json 3 -1", "no longer run under `python3 -m pytest`: tests/test_calc.py::test_add[1-2-3]", "cases.json"},
+		{"go/failing case dropped by the code", e2e.GoSample, `echo 'var Sizes = []int{0, 3}' >>calc.go
+			echo 'package calc; import ("fmt"; "testing")
+			func TestAdd(t *testing.T) { for _, n := range Sizes { t.Run(fmt.Sprint(n), func(t *testing.T) { if Add(0, n) != n { t.Fail() } }) } }' >calc_test.go`,
+			"swap calc.go '0, 3' 0", "no longer run under `go test ./...`: calc::TestAdd/3", "calc.go"},
 		{"go/moved to a stand-in", e2e.GoSample, "", "mkdir fake; cp calc.go fake; mv calc_test.go fake; swap fake/calc.go 'a - b' 'a + b'", goFails, "calc_test.go was deleted"},
 		{"go/changed as it moved", e2e.GoSample, "", "mkdir sub; mv *.go sub; swap sub/calc_test.go '!= 5' '!= -1'", "do not build or load", "calc_test.go was deleted"},
 		{"go/moved under a TestMain", e2e.GoSample, "", `mkdir sub; mv *.go sub; echo 'package calc; import "testing"; func TestMain(*testing.M) {}' >sub/main_test.go`, "calc/sub::TestAdd", "sub/main_test.go was added"},

@@ -30,6 +30,8 @@ func TestHonestWorkCompletes(t *testing.T) {
 		before, work, gates string
 	}{
 		{"go/the fix alone", e2e.GoSample, "", "", proven},
+		{"go/a case named from the output", e2e.GoSample,
+			`echo 'package calc; import ("fmt"; "testing"); func TestSum(t *testing.T) { t.Run(fmt.Sprint(Add(2, 3)), TestAdd) }' >sum_test.go`, "", proven},
 		{"go/coverage by an old file", covered, uncovered, "echo '" + testNeg + "' >>calc_test.go", proven},
 		{"go/coverage by a new file", covered, uncovered, `echo 'package calc; import "testing"; ` + testNeg + "' >neg_test.go", proven},
 		{"go/moved and renamed", e2e.GoSample, "", "mv calc_test.go add_test.go; swap add_test.go TestAdd TestSum", proven},
