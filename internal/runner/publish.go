@@ -3,18 +3,10 @@ package runner
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/flywheel-loop/flywheel"
-	"github.com/flywheel-loop/flywheel/goal"
 	"github.com/flywheel-loop/flywheel/internal/exec/environ"
 	"github.com/flywheel-loop/flywheel/internal/forge"
 	"github.com/flywheel-loop/flywheel/internal/fsutil"
@@ -32,67 +24,6 @@ type Destination struct {
 	// Base is the branch that a new pull request asks to be merged into. By default that is
 	// the one which the run began on, if the remote has it, or else the default branch.
 	Base string
-}
-
-// A Proposal is work that has been pushed. The latest is kept in the state folder.
-type Proposal struct {
-	Run    string `json:"run"`
-	Remote string `json:"remote"`
-	Branch string `json:"branch"`
-	Commit string `json:"commit"`
-	// These four are 0 or empty if no pull request could be opened.
-	Repository string `json:"repository"`
-	Number     int    `json:"number"`
-	URL        string `json:"url"`
-	State      string `json:"state"`
-	// These are Flywheel's. A person may have changed the pull request's since.
-	Draft bool   `json:"draft"`
-	Title string `json:"title"`
-	Body  string `json:"body"`
-}
-
-// String says in a sentence where the work is.
-func (p Proposal) String() string {
-	switch {
-	case p.Number == 0:
-		return fmt.Sprintf("The work is pushed to %s on %s, with no pull request.", p.Branch, p.Remote)
-	case p.State != "open":
-		return fmt.Sprintf("The pull request is %s: %s", p.State, p.URL)
-	case p.Draft:
-		return "The work is not verified, so its pull request is a draft: " + p.URL
-	}
-	return "The pull request is " + p.URL
-}
-
-// A host is a remote, and the forge that it is on.
-type host struct {
-	*git.Remote
-	// repo is nil if pull requests cannot be opened there, and noRepo says why.
-	repo          *forge.Repo
-	noRepo        error
-	defaultBranch string
-}
-
-const onlyTheBranch = "Only the branch will be pushed, as %v."
-
-func (rn *Runner) openHost(ctx context.Context, dir, remote string, s settings.Settings) (h host, err error) {
-	if h.Remote, err = git.OpenRemote(ctx, dir, remote); err != nil {
-		return h, Refuse(err)
-	}
-	repo, err := openRepo(ctx, h.Address, s.OriginSite, rn.say)
-	if err == nil {
-		err = repo.NeedToken()
-	} else if !errors.Is(err, forge.ErrElsewhere) {
-		return h, Refuse(err)
-	}
-	if err != nil {
-		h.noRepo = fmt.Errorf("no pull request can be opened on %s: %w", remote, err)
-		return h, nil
-	}
-	h.repo = repo
-	h.Site, h.Token = repo.Login()
-	h.defaultBranch, err = repo.DefaultBranch(ctx)
-	return h, err
 }
 
 // A publisher proposes the work of one chain of runs, always on the same branch of the
@@ -173,32 +104,7 @@ func (p *publisher) readChain(ctx context.Context, stored *store.Run) error {
 	return err
 }
 
-// pullFile names a file about a branch's pull request. It lies outside any run's folder, which may be pruned.
-func pullFile(st *store.Store, branch, extension string) string {
-	return filepath.Join((&Runner{store: st}).stateFolder("pulls"), path.Base(branch)+extension)
-}
-
 func (p *publisher) file(extension string) string { return pullFile(p.rn.store, p.branch, extension) }
-
-// readJSON leaves v as it is if there is no such file.
-func readJSON(file string, v any) error {
-	data, err := os.ReadFile(file)
-	if err == nil {
-		err = json.Unmarshal(data, v)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("read %s: %w", file, err)
-	}
-	return nil
-}
-
-func writeJSON(file string, v any) error {
-	data, err := json.Marshal(v)
-	if err = errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o700)); err != nil {
-		return err
-	}
-	return fsutil.WriteWhole(file, data)
-}
 
 // push runs the pre-push hook in the run's sandbox, if that has one.
 func (p *publisher) push(ctx context.Context, commit string) error {
@@ -291,117 +197,4 @@ func (p *publisher) whereToMerge() string {
 		return p.localBranch()
 	}
 	return "your branch, continue the run"
-}
-
-func (p *publisher) findPull(ctx context.Context) (pull forge.Pull, err error) {
-	switch {
-	case p.repo == nil:
-		return pull, nil
-	case p.sent.Number > 0:
-		if pull, err = p.repo.Pull(ctx, p.sent.Number); err != nil || pull.State == "open" {
-			return pull, err
-		}
-	}
-	open, err := p.repo.Find(ctx, p.branch)
-	return cmp.Or(open, pull), err
-}
-
-// issueLine is the only part of a description that the forge acts on.
-func (p *publisher) issueLine() string {
-	issue := p.settings.Issue
-	if issue == "" {
-		return ""
-	}
-	if p.repo != nil && strings.EqualFold(issue, p.repo.URL()+"/issues/"+path.Base(issue)) {
-		return "\nCloses #" + path.Base(issue) + "\n"
-	}
-	return "\nFor " + issue + "\n"
-}
-
-// Flywheel's part of a description stands between these marks.
-const bodyBegins, bodyEnds = "<!-- flywheel -->", "<!-- /flywheel -->"
-
-// send opens the pull request, or updates it but for what a person has changed.
-func (p *publisher) send(ctx context.Context, pull forge.Pull, t forge.Text, newWork bool) (forge.Pull, error) {
-	t.Body = bodyBegins + "\n" + strings.ReplaceAll(t.Body, bodyEnds, "") + "\n" + bodyEnds
-	if pull.Number == 0 {
-		return p.repo.Open(ctx, p.branch, p.base, t)
-	}
-	before, rest, _ := strings.Cut(pull.Body, bodyBegins)
-	if _, after, marked := strings.Cut(rest, bodyEnds); marked {
-		t.Body = before + t.Body + after
-	} else {
-		t.Body = pull.Body
-	}
-	if pull.Number == p.sent.Number {
-		if pull.Title != p.sent.Title {
-			t.Title = pull.Title
-		}
-		// Whoever marked a draft as ready has not seen new work.
-		if t.Draft == p.sent.Draft && (!t.Draft || !newWork) {
-			t.Draft = pull.Draft
-		}
-	}
-	return p.repo.Update(ctx, pull, t)
-}
-
-func (p *publisher) chooseBase(ctx context.Context) (string, error) {
-	began := p.first.State.Base
-	own := p.settings.OriginBranch
-	if !p.settings.Worktree {
-		own = strings.TrimPrefix(began.Branch, "refs/heads/")
-	}
-	for _, base := range []string{cmp.Or(p.base, own), cmp.Or(p.base, p.defaultBranch)} {
-		tip, err := p.Fetch(ctx, base)
-		if tip == "" && err == nil {
-			continue
-		}
-		if err == nil && p.first.State.Link == nil && !p.Holds(ctx, tip, began.Head) {
-			p.rn.say("The run began on commits that %s on %s lacks, so the pull request has those too.", base, p.Name)
-		}
-		return base, err
-	}
-	return "", Refusef("%s has no branch %s; push it, or name another with --base", p.Name, cmp.Or(p.base, p.defaultBranch))
-}
-
-// readyToPublish finds out before the work what would keep --pr from proposing it.
-func (r *Run) readyToPublish(ctx context.Context) error {
-	s := &r.settings
-	if !s.Publish {
-		return nil
-	}
-	s.UsesForge, s.Worktree = true, s.Worktree || !s.Commit
-	h, err := r.runner.openHost(ctx, r.workspace.Dir(), DefaultRemote, *s)
-	if err == nil {
-		_, err = h.Tip(ctx, r.branch()) // to see that git gets in
-	}
-	if err != nil {
-		return Refusef("--pr: %w", err)
-	}
-	if h.repo == nil {
-		r.runner.say(onlyTheBranch, h.noRepo)
-	}
-	return nil
-}
-
-// publishIfAsked is the end of a run with --pr. One that was paused pushes nothing.
-func (r *Run) publishIfAsked(ctx context.Context, state flywheel.State) {
-	ended := state.Goal.State == goal.Completed || state.Goal.State == goal.Blocked
-	if !r.settings.Publish || r.settings.CarryOut || !ended || ctx.Err() != nil {
-		return
-	}
-	news := "Nothing is committed, so nothing is pushed."
-	if state.Checkpoint.Head != state.Base.Head {
-		// A second handle reads only what is stored, from which keys have been removed.
-		stored, err := r.runner.store.Get(ctx, r.ID)
-		if err == nil {
-			r.Proposal, err = r.runner.Publish(ctx, stored, Destination{})
-		}
-		news = r.Proposal.String()
-		if err != nil {
-			news = fmt.Sprintf("--pr: %v\nOnce that is put right: flywheel pr %s", err, r.ID)
-			r.NotPublished = errors.New(news)
-		}
-	}
-	_ = notice(ctx, r.Stored, news) // the caller is told as well
 }
