@@ -70,12 +70,11 @@ func (h *Host) Serve(ctx context.Context) error {
 
 	// Whoever has Temporal's credentials can run code on every host, so no agent gets them.
 	env := environ.From(ctx).Without(func(name string) bool { return strings.HasPrefix(name, "TEMPORAL_") })
-	fatal := make(chan error, 1)
+	// A failure has a context of its own, since it counts also if it comes while the host drains.
+	failed, fail := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer fail(nil)
 	h.fail = func(err error) {
-		select {
-		case fatal <- err:
-		default: // the first is the cause
-		}
+		fail(err)
 		stop(err)
 	}
 	options := worker.Options{
@@ -105,12 +104,7 @@ func (h *Host) Serve(ctx context.Context) error {
 	for range h.Slots { // until then, a run must be able to hear of a pause
 		h.slots <- struct{}{}
 	}
-	select {
-	case err := <-fatal:
-		return err
-	default:
-		return nil
-	}
+	return context.Cause(failed)
 }
 
 // heartbeat returns a context that ends once Temporal has given an activity up, or has not been
