@@ -40,7 +40,7 @@ func recordRelay(t *testing.T, release string) {
 	id := strings.TrimSpace(fleet) + "-1"
 	awaitFleetRun(u, "blocked", 1)
 	u.Flywheel(0, "steer", "Mind the café’s <b>menu</b>")
-	u.Flywheel(0, "resume", "--max-rounds", "2")
+	u.Flywheel(0, "resume", "--max-rounds", "2", "--round-timeout", "37m")
 	awaitFleetRun(u, "blocked", 2)
 	worker.Signal(syscall.SIGTERM).Exits(0)
 
@@ -100,11 +100,11 @@ func TestStoredRunsOfAFleetCarryOn(t *testing.T) {
 			id := startRecordedWorkflow(u, release)
 			u.Launch(path, nil, "worker", "--agent-cmd", fleetWorker)
 
-			// The limit that was raised, like all that follows, is known only from the ref.
+			// The rounds, the note and the limits that were changed are known only from the ref.
 			e2e.Equal(t, "why it stopped", awaitFleetRun(u, "blocked", 2).Reason.Code, "round-limit")
 			u.Flywheel(0, "resume", "--max-rounds", "3")
 			awaitFleetRun(u, "blocked", 3)
-			e2e.Contains(t, u.Note("brief"), "Mind the café’s <b>menu</b>", "This is round 3", "The last claim was refused")
+			e2e.Contains(t, u.Note("brief"), "Mind the café’s <b>menu</b>", "This is round 3", "(in 37m)", "The last claim was refused")
 			u.Flywheel(0, "resume", "--max-rounds", "4")
 			e2e.Contains(t, strings.Join(awaitFleetRun(u, "completed", 4).VerifiedBy, " "), "checks", "hidden-checks", "protected")
 			e2e.Equal(t, "the work", repo.Shell("git show flywheel/"+id+":rounds"), "1\n2\n3\n4")
