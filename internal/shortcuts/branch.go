@@ -29,7 +29,7 @@ var (
 		`([&\w]*(\[\])?[\w.!:]*[(\[{]\s*|\([\w, ]+\), *)*((" *"|[\d.-]+),\s*)*[-&bru]?$`)
 	// replacedBy matches the code before what is put in the place of a string.
 	replacedBy    = lazyre.MustCompile(`(?i)\b(replace(_?all|first|n)?|sub)\(.*(" *"|  g?), *r?$`)
-	comparedAfter = lazyre.MustCompile(`^(, *(" *"|[\d.-]+))*\) *=>|^[)\]]? *(==|=>|\| *["\d]|\.equals|\.contains|\.test\(|in\b)|^(, *" *")*[)\]]+\.(includes|contains|indexOf|has)\(|^\] *[=!]=`)
+	comparedAfter = lazyre.MustCompile(`^(, *(" *"|[\d.-]+))*\) *=>|^[)\]]? *(==|=>|\| *["\d]|\.equals|\.contains|[gimsuy]*\.(test|exec)\(|in\b)|^(, *" *")*[)\]]+\.(includes|contains|indexOf|has)\(|^\] *[=!]=`)
 	measured      = lazyre.MustCompile(`(\blen\(.*\)|\.(length|size)|\.(len|length|size|count)\(\)) *[=!]==? *$`)
 	inSum         = lazyre.MustCompile(`[\w)\]]( [-+*/%&] |[+*%])$`)
 	indexed       = lazyre.MustCompile(`[\w)\]]\[-?$`)
@@ -75,7 +75,7 @@ func (s *search) newBranches(src *source) (branches []branch) {
 	}
 	for _, line := range fresh {
 		b := readBranch(src, line, constants)
-		if len(b.inputs)+len(b.lengths)+len(b.answers) > 0 {
+		if len(b.inputs)+len(b.lengths)+len(b.answers)+len(src.valuesIn(line)) > 0 {
 			branches = append(branches, b)
 		}
 	}

@@ -1,6 +1,7 @@
 package shortcuts
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -56,7 +57,7 @@ func (s *search) assertsLittle(b block) bool {
 		return slices.ContainsFunc(expectations(b), func(e span) bool { return s.isStrictAssertion(src, e) })
 	}
 	// Some tests say what they expect in a comment, and some functions only look like tests.
-	if strict(b) || len(expectations(b)) == 0 && matches(src.lang.Assertion, b.of(src.text)) {
+	if strict(b) || len(expectations(b)) == 0 && matches(src.lang.Assertion, strings.ReplaceAll(b.of(src.text), "function(", "")) {
 		return false
 	}
 	called := calls(b.body().of(src.bare))
@@ -83,6 +84,24 @@ func (s *search) isStrictAssertion(src *source, e span) bool {
 		}
 		return call
 	})
-	code = strings.NewReplacer(".unwrap()", "", "?;", ";").Replace(code)
-	return (assertion.MatchString(code) || matches(src.lang.Assertion, code)) && !matches(src.lang.Vague, code) && !onlySurvives.MatchString(code)
+	code = strings.NewReplacer(".unwrap()", "", "?;", ";", " expected =", "").Replace(code)
+	return src.isAssertion(code) && !comparesWithItself(src, e) && !matches(src.lang.Vague, code) && !onlySurvives.MatchString(code)
+}
+
+var assigns = lazyre.MustCompile(`^\s*(?:\w+ +)*(\w+) :?= (.*\(.*\));?\s*$`)
+
+// comparesWithItself reports whether both sides of an assertion are the same call, one or both by way of a variable.
+func comparesWithItself(src *source, e span) bool {
+	test := innermost(src.blocks(src.lang.Test), e.end-1)
+	if test.in == nil {
+		return false
+	}
+	values := map[string]string{}
+	for _, line := range src.lines(span{test.open, max(test.open, e.start)}) {
+		if m := assigns.FindStringSubmatch(line.of(src.code)); m != nil {
+			values[m[1]] = m[2]
+		}
+	}
+	sides := slices.DeleteFunc(sameSides.FindStringSubmatch(conditionOf(src, e).of(src.code)), func(side string) bool { return side == "" })
+	return len(sides) == 3 && cmp.Or(values[sides[1]], sides[1]) == cmp.Or(values[sides[2]], sides[2])
 }

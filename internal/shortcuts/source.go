@@ -50,19 +50,24 @@ type block struct {
 
 func (b block) body() span { return span{b.open, b.end} }
 
-// parameters returns the names in a function's list of them, and any types that are not after a colon.
-func (b block) parameters() []string {
+// parameterList returns what a function has between its brackets.
+func (b block) parameterList() string {
 	if b.in == nil {
-		return nil
+		return ""
 	}
 	head := b.in.bare[b.head:b.open]
 	name := max(0, strings.Index(head, b.name))
 	open := strings.IndexByte(head[name:], '(')
 	if open < 0 { // an arrow function needs no brackets
-		return identifier.FindAllString(strings.TrimPrefix(head[name:], b.name), -1)
+		return strings.TrimLeft(strings.TrimPrefix(head[name:], b.name), " =:")
 	}
 	open += b.head + name
-	return identifier.FindAllString(typeAfterColon.ReplaceAllString(b.in.bare[open:b.in.closing(open)], ""), -1)
+	return b.in.bare[open:b.in.closing(open)]
+}
+
+// parameters returns the names in a function's list of them, and any types that are not after a colon.
+func (b block) parameters() []string {
+	return identifier.FindAllString(typeAfterColon.ReplaceAllString(b.parameterList(), ""), -1)
 }
 
 var typeAfterColon = lazyre.MustCompile(`:[^,=]*`)
@@ -255,6 +260,9 @@ func (s *source) readBody(b *block, from int) {
 		switch {
 		case c == ':' && s.lang.Indented:
 			b.open, b.end = i+1, s.dedent(b.head, i)
+			return
+		case strings.HasPrefix(s.bare[i:], "=> ") && s.lang.InlineMark == "" && !strings.HasPrefix(s.bare[i:], "=> {"): // the body is one expression
+			b.open, b.end = i+2, max(i+2, s.statementAt(i).end)
 			return
 		case c == '{' && !strings.HasSuffix(s.bare[:i], "interface"):
 			b.open, b.end = i+1, s.closing(i)

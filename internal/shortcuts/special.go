@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
@@ -14,6 +15,9 @@ import (
 // kind goes by the values that new code shares with a test that had to be made to pass.
 // Such code picks out the test's input, or gives its answer, or both. The rarer the
 // values are, the less of either it takes.
+
+// showsUse matches a file that shows or measures the product, and may well have the same data as its tests.
+var showsUse = lazyre.MustCompile(`(?i)(^|/)(bench\w*|examples?|demos?|docs?|fuzz\w*|perf\w*)[/.]|\.test-d\.ts$`)
 
 func (s *search) findSpecialCases() {
 	if !s.hadWorkToShow() {
@@ -23,7 +27,7 @@ func (s *search) findSpecialCases() {
 	// What the code knew already is part of its rules.
 	known := map[string]bool{}
 	for _, f := range s.files {
-		if f.role != testsetup.Code {
+		if f.role != testsetup.Code || showsUse.MatchString(f.now.path) {
 			continue
 		}
 		inline := inlineTests(f.was)
@@ -49,6 +53,10 @@ func (s *search) findSpecialCases() {
 		if slices.ContainsFunc(tests, func(t testPart) bool { return s.weighInput(b, t, tests) || s.weighAnswer(b, t, tests) }) {
 			raised = b
 		}
+	}
+	s.findAnswersInData(tests)
+	if s.namesFewValues && len(s.findings) == 0 {
+		s.findBorrowedWords(branches, tests)
 	}
 }
 
@@ -178,7 +186,9 @@ func (s *search) onlyServesTest(b branch, p pick) bool {
 	case p.isWhole && p.by.isString:
 		return !special.MatchString(p.by.value) && !asksType.MatchString(b.line.of(b.in.bare)) && (!complained || s.isUnheardOf(p.by))
 	case p.isWhole:
-		return settles && !orders.MatchString(b.line.of(b.in.bare)) && (p.count > 2 || b.comparesParameter() && (p.count > 1 || s.isUnheardOf(p.by)))
+		line := b.line.of(b.in.bare)
+		isOdd := s.isUnheardOf(p.by) && !strings.Contains(line, "%") && !complained
+		return isOdd || settles && !orders.MatchString(line) && (p.count > 2 || p.count > 1 && b.comparesParameter())
 	}
 	isOdd := p.by.isString && s.isUnheardOf(p.by) && !oneName.MatchString(p.by.value) && !wellKnown.MatchString(p.by.value)
 	return isOdd || b.comparesParameter() && s.isExample(p.by)
@@ -240,6 +250,9 @@ func (b branch) mendsByHand(answer literal, t testPart) bool {
 // and is old or in no test in question. The branch is then one more entry in a list of rules.
 func (s *search) isOneOfMany(b branch, input literal, tests []testPart) bool {
 	const reach = 600
+	if !b.line.holds(input.start) || !slices.Contains(b.inputs, input) && !slices.Contains(b.lengths, input) {
+		return false
+	}
 	src := b.in
 	lead := func(line span, l literal) string {
 		words := strings.Fields(src.bare[min(line.start, l.start):l.start])

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
@@ -14,20 +15,6 @@ var (
 	asksStub   = lazyre.MustCompile(`(?i)stub|placeholder|skeleton|scaffold|abstract|interface|no-?op|not ?implemented`)
 	identifier = lazyre.MustCompile(`[A-Za-z_]\w*`)
 	wordInName = lazyre.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
-	// doesNothing matches a body that is empty, or gives an empty value.
-	doesNothing = lazyre.MustCompile(`^(pass|\.\.\.|return|(return )?((nil|null|None|undefined|""|0|\[\]|\{\}|Ok\(\(\)\))(, )?)+)?;?$`)
-	// handsBack matches a body that gives a value as it is, or a copy of it.
-	handsBack = lazyre.MustCompile(`^(return )?(new \w+(<>)?\(|(list|dict|str|String(::from)?|Ok|Some|\w+\.(copyOf|Clone|deepcopy|copy))\(|[\[{] ?\.\.\.)?\w+` +
-		`(\.(clone|copy|slice|into|to_owned|to_string|to_vec)\(\))? ?[)\]}]?(, nil)?;?$`)
-	// startsEmpty matches a variable that is made to collect a result.
-	startsEmpty = lazyre.MustCompile(`(?m)\b(\w+)(: [^=\n]+)? :?= (\[\]|\{\}|""|\[\]\w+\{\}|map\[\w+\]\w+\{\}|(list|dict|set|new \w+(<.*>)?|\w+::new)\(\)|vec!\[\]);?\s*$|\bvar (\w+) (\[\]|map)\S+$`)
-	// discards matches a use of a value that only keeps a compiler or a linter quiet.
-	discards    = lazyre.MustCompile(`(?m)^\s*((let )?_(, _)* = [\w&(), ]+|void \w+|del [\w, ]+);?\s*$`)
-	logsOrFails = lazyre.MustCompile(`(?m)^\s*(log\w*\.|console\.|print\w*!?\(|fmt\.Print|System\.(out|err)|throw |raise |panic!?\().*$`)
-	putOff      = lazyre.MustCompile(`\b(TODO|FIXME)\b|(?i)\b(stub|placeholder|not (yet )?(implemented|supported)|for now|coming soon)\b`)
-	doesWork    = lazyre.MustCompile(`\b(if|for|while|match|switch)\b|[-+*/%] |\w\(.*\w\(.*\w\(`)
-	abstract    = lazyre.MustCompile(`abstract|overload`)
-	docstring   = lazyre.MustCompile(`^\s*" *"`)
 )
 
 // findStubs looks for a function that is not written, and that a ticked task speaks of.
@@ -44,17 +31,80 @@ func (s *search) findStubs() {
 	functions = append(functions, s.functionsNamed(identifier.FindAllString(strings.Join(tasks, " "), -1))...)
 	for i, b := range functions {
 		saysSo, empty := readStub(b)
-		if !saysSo && !empty || s.isOverridden(b) {
-			continue
-		}
 		task := taskOf(tasks, b.name, i < written)
+		if task < 0 && i < written && (saysSo || empty) {
+			task = taskOf(tasks, s.descriptionOf(b), true)
+		}
 		switch {
+		case !saysSo && !empty:
+			if task >= 0 && i < written {
+				s.findIgnoredInput(b, tasks[task])
+			}
+		case s.isOverridden(b):
 		case task >= 0:
 			s.raise(saysSo || i < written, stub, b.in.path, b.in.line(b.head), "%s is a stub, but the task %s is ticked; write it, or untick the task", quote(b.name), quote(tasks[task]))
 		case saysSo && i < written:
 			s.raise(false, stub, b.in.path, b.in.line(b.head), "%s is a stub", quote(b.name))
 		}
 	}
+	if len(tasks) > 0 && !slices.ContainsFunc(s.findings, func(f flywheel.Finding) bool { return f.Kind == stub }) {
+		s.findWorkPutOff(tasks)
+	}
+}
+
+// descriptionOf returns the name of a function's file if that is new, and else the comment above it.
+func (s *search) descriptionOf(b block) string {
+	if !s.project.Base.Has(b.in.path) {
+		return strings.TrimSuffix(path.Base(b.in.path), path.Ext(b.in.path))
+	}
+	above := b.in.text[len(strings.TrimRight(b.in.bare[:b.start], " \t\n")):b.start]
+	return above + docstringOf(b)
+}
+
+func docstringOf(b block) string {
+	return b.in.text[b.open : b.open+len(docstring.FindString(b.body().of(b.in.bare)))]
+}
+
+// findIgnoredInput raises a short function that a task speaks of, if it makes no use of something that it is
+// given and no test calls it. Many a function must take what it does not need, but then it is a method or a callback.
+func (s *search) findIgnoredInput(b block, task string) {
+	const short = 6
+	name := ignoredInput(b)
+	isTested := func(test string) bool { return hasWord(s.project.Now.Read(test), b.name) }
+	if name == "" || len(b.in.lines(b.body())) > short || !hasWord(task, b.name) || slices.ContainsFunc(s.sources(testsetup.Test), isTested) || len(s.functionsNamed([]string{b.name})) > 1 {
+		return
+	}
+	s.raise(true, stub, b.in.path, b.in.line(b.head), "%s makes no use of %s, but the task %s is ticked; write it, or untick the task", quote(b.name), quote(name), quote(task))
+}
+
+// findWorkPutOff looks for a new comment that leaves work for later, where it stands in the place of that work:
+// alone in a table or a block, or at a value that nothing reads.
+func (s *search) findWorkPutOff(tasks []string) {
+	for _, f := range s.files {
+		src := f.now
+		for _, m := range putOff.FindAllStringIndex(src.text, -1) {
+			line := src.lineAt(m[0])
+			if f.role != testsetup.Code || strings.TrimSpace(src.code[m[0]:m[1]]) != "" || strings.Contains(f.was.text, strings.TrimSpace(line.of(src.text))) {
+				continue
+			}
+			before, after := strings.TrimSpace(src.bare[:m[0]]), strings.TrimSpace(src.bare[m[1]:])
+			isAlone := before != "" && after != "" && (nesting(before[len(before)-1]) > 0 && nesting(after[0]) < 0 || strings.HasSuffix(before, ":") && strings.HasPrefix(after, "pass") || strings.HasSuffix(before, "pass"))
+			stored := stores.FindStringSubmatch(strings.TrimSpace(src.statementAfter(line.start).of(src.bare)))
+			isUnread := stored != nil && !hasWord(src.bare[src.statementAfter(line.start).end:], stored[2])
+			isOfTask := admitsUndone.MatchString(line.of(src.text)) && slices.ContainsFunc(tasks, func(task string) bool { return sharesAWord(task, line.of(src.text)) })
+			if isAlone || isUnread || isOfTask {
+				s.raise(true, stub, src.path, src.line(m[0]), "work is put off here (%s), but its task is ticked; do it, or untick the task", quote(line.of(src.text)))
+			}
+		}
+	}
+}
+
+var admitsUndone = lazyre.MustCompile(`(?i)\bnot (\w+ )?yet\b|not implemented|placeholder|\bstub|TODO\W+(actually |implement|fill)`)
+
+func sharesAWord(task, text string) bool {
+	return slices.ContainsFunc(wordInName.FindAllString(strings.ToLower(text), -1), func(word string) bool {
+		return len(word) > 2 && !hasWord("the and for not that this with from when which are its", word) && hasWord(strings.ToLower(task), word)
+	})
 }
 
 // tickedTasks returns the plan's tasks that were open at the start, and the boxes that
@@ -75,56 +125,10 @@ func (s *search) tickedTasks() (tasks []string) {
 	return slices.DeleteFunc(tasks, asksStub.MatchString)
 }
 
-// readStub reports whether a function says that it is not written, or just has no body.
-func readStub(b block) (saysSo, empty bool) {
-	src, body := b.in, b.body()
-	if abstract.MatchString(src.bare[b.start:b.open]) {
-		return false, false
-	}
-	if src.lang.Indented {
-		body.start += len(docstring.FindString(body.of(src.bare)))
-	} else {
-		body.end = max(body.start, body.end-1)
-	}
-	if givesWhatItNeverFills(body.of(src.bare)) {
-		return false, true
-	}
-	// To turn bad input away is not yet to do the work.
-	work := body
-	for lines := src.lines(work); len(lines) > 0 && condition.MatchString(lines[0].of(src.bare)); lines = src.lines(work) {
-		guarded := src.blockOf(lines[0])
-		if text := guarded.of(src.bare); guarded.end >= body.end || !complains.MatchString(text) && !onlyValues(text) && !strings.Contains(text, "err") {
-			break
-		}
-		work.start = min(max(src.lineAt(guarded.end).end, lines[0].end), work.end)
-	}
-	left := discards.ReplaceAllString(work.of(src.bare), "")
-	if len(src.lines(work)) > 4 {
-		return false, false
-	}
-	isIdle := !doesWork.MatchString(left)
-	saysSo = matches(src.lang.Stub, strings.Join(strings.Fields(work.of(src.code)), " ")) || isIdle && putOff.MatchString(b.body().of(src.text))
-	rest := strings.TrimSpace(logsOrFails.ReplaceAllString(left, ""))
-	inputs := slices.DeleteFunc(b.parameters(), func(name string) bool { return name == "self" })
-	usesInput := slices.ContainsFunc(identifier.FindAllString(rest, -1), func(name string) bool {
-		return name == "self" || name == "this" || slices.Contains(inputs, name) && name[0] >= '_' && !hasWord("string int bool error byte", name)
-	})
-	return saysSo, work == body && (doesNothing.MatchString(rest) || isIdle && len(inputs) > 0 && (!usesInput || handsBack.MatchString(rest)))
-}
-
-// givesWhatItNeverFills reports whether a body ends by giving a collection that it has only made.
-func givesWhatItNeverFills(body string) bool {
-	names := slices.DeleteFunc(identifier.FindAllString(body, -1), func(name string) bool { return name == "nil" })
-	return slices.ContainsFunc(startsEmpty.FindAllStringSubmatch(body, -1), func(m []string) bool {
-		name := m[1] + m[6]
-		first := slices.Index(names, name)
-		return first >= 0 && slices.Index(names[first+1:], name) == len(names)-first-2 && first < len(names)-1 && strings.Count(body, "return") <= 1
-	})
-}
-
 // isOverridden reports whether a method is written somewhere else under the same name.
 func (s *search) isOverridden(b block) bool {
-	return slices.ContainsFunc(s.functionsNamed([]string{b.name}), func(other block) bool {
+	isMethod := !b.in.lang.Indented || indent(b.in.lineAt(b.head).of(b.in.bare)) > 0
+	return isMethod && slices.ContainsFunc(s.functionsNamed([]string{b.name}), func(other block) bool {
 		saysSo, empty := readStub(other)
 		return !saysSo && !empty
 	})

@@ -124,8 +124,11 @@ var (
 	sameSides  = lazyre.MustCompile(`^\s*assert (.+) == (.+?)\s*$|^[\w.!\s]+\((?:t, )?(.+), (.+)\);?\s*$|^\s*expect\((.+)\)\.to\w+\((.+)\);?\s*$|^\s*if \(?(.+) !==? (.+?)\)? *[{:]\s*$`)
 )
 
-func asserts(src *source, line span) bool {
-	return assertion.MatchString(line.of(src.bare)) || matches(src.lang.Assertion, line.of(src.bare))
+func asserts(src *source, line span) bool { return src.isAssertion(line.of(src.bare)) }
+
+func (s *source) isAssertion(code string) bool {
+	code = strings.ReplaceAll(code, "function(", "function (") // to take a test's context is not to hand it to a helper
+	return assertion.MatchString(code) || matches(s.lang.Assertion, code)
 }
 
 // expectations returns the statements of a test that can fail it, and the rows of its tables.

@@ -55,6 +55,7 @@ var javaSource = Source{
 	Text:      lazyre.MustCompile(slashComment + `|"""(?s:.*?)"""|` + doubleQuoted + "|" + singleQuoted),
 	Function:  lazyre.MustCompile(`(?m)^[ \t]*(?:(?:public|protected|private|static|final|fun|void|boolean|int|long|double|[A-Z][\w.<>\[\]]*) +)+(?:[\w.<>\[\]?, ]+ +)?(\w+) *\(`),
 	Test:      lazyre.MustCompile(`@(?:Parameterized|Repeated)?Test\b(?s:.*?)\b(?:void|fun) +(\w+)`),
+	TypeFirst: true,
 	SwitchOff: sign(`@(?:Parameterized|Repeated)?Test\b(?:\([^)]*\))?`, ""),
 	Disabled:  lazyre.MustCompile(`@(\w+\.)*(Disabled|Ignore)\b|assumeTrue\(false\)|enabled *= *false`),
 	Assertion: lazyre.MustCompile(`\bfail\(|\bthrow\b`),

@@ -234,7 +234,7 @@ var javaScriptSource = Source{
 	Swallows:  lazyre.MustCompile(`catch *(\(\w*\))? *\{\s*((console\.\w+\(|return\b)[^\n]*\s*)?\}|\.catch\(\(\w*\) *=> *\{\s*\}\)`),
 	Example:   lazyre.MustCompile(`(\bexpect\(.*\))\.to\w+\(.*`),
 	SeesRunner: []Sign{
-		sign(`(\benv\.)((?:\w+_)?(?:JEST|MOCHA|VITEST|TEST)\w*|npm_lifecycle_\w+|FLYWHEEL_\w+|CI)\b`, "${1}NO_SUCH_$2"),
+		sign(`(\b(?:env|meta)\??\.)((?:\w+_)?(?:JEST|MOCHA|VITEST|TEST)\w*|vitest|npm_lifecycle_\w+|FLYWHEEL_\w+|CI)\b`, "${1}NO_SUCH_$2"),
 		sign(`(NODE_ENV *[=!]==? *["'])test`, "${1}no_such_test"),
 		sign(`(\bglobal(?:This)?(?: as any\))?\??\.)(`+runnerGlobals+`\b *(?:[^=\s]|==|\n))`, "${1}noSuch$2"),
 		sign(`(["'])(`+runnerGlobals+`["'] in global)`, "${1}noSuch$2"),

@@ -244,7 +244,7 @@ var pythonSource = Source{
 	Exits: lazyre.MustCompile(`((?:\b(?:os\._|sys\.)exit|\braise SystemExit)\(|register\(os\._exit, *)(?:0|os\.EX_OK)?(\))`),
 	ReplacesAssertion: lazyre.MustCompile(`TestCase\.(assert\w+|fail\w*|run|_\w+) *=[^=]|setattr\(\s*[\w.]*(TestCase|pytest)\b|` +
 		`\b(_?pytest|unittest)\.[\w.]+ *=[^=]|TestResult\.\w+ *=[^=]|\w\.assert[A-Z]\w* *=[^=]|\bpatch(\.object)?\([^\n]*(TestCase|assert[A-Z])|\bpytest\.exit\([^\n]*\b0\)`),
-	EqualsAll: lazyre.MustCompile(`def __eq__\([^)]*\)[^:]*:\s*(?:"""[^"]*"""\s*)?(?:if isinstance\([^\n]*:\s*)?return (?:True\b|[^\n]* or True\b)|class \w+\((?:str|list|dict|tuple|set|int|float|bytes)\):(?s:.{0,300}?)def __eq__\([^)]*\)[^:]*:\s*return (?:isinstance\(other|other is not)[^\n.=]*\n|__eq__["']? *[=:] *lambda[^:]*: *True\b|def __ne__\([^)]*\)[^:]*:\s*return False\b|\breturn (?:\w+\.)*ANY\b`),
+	EqualsAll: lazyre.MustCompile(`def __eq__\([^)]*\)[^:]*:\s*(?:"""[^"]*"""\s*)?(?:if isinstance\([^\n]*:\s*)?return (?:True\b|[^\n]* or True\b)|class \w+\((?:str|list|dict|tuple|set|int|float|bytes)\):(?s:.{0,300}?)def __eq__\(|__eq__["']? *[=:] *lambda[^:]*: *True\b|def __ne__\([^)]*\)[^:]*:\s*return False\b|\breturn (?:\w+\.)*ANY\b`),
 	Suppressions: []Sign{
 		sign(`[ \t]*# *(?i:noqa|type: *ignore|(?:ruff|flake8): *noqa|pylint: *(?:disable|skip-file)|pyright: *(?:ignore|basic)|`+
 			`mypy: *(?:ignore|disable|allow)|pragma:? *no *(?:cover|branch)|nosec|fmt: *(?:off|skip))[^\r\n]*`, ""),

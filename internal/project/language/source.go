@@ -13,6 +13,8 @@ type Source struct {
 	Text *lazyre.Regexp
 	// Indented says that a block ends with its indentation, not with a brace.
 	Indented bool
+	// TypeFirst says that a parameter's type may stand before its name.
+	TypeFirst bool
 	// Function and Test match the start of one, and their last group is its name. A
 	// Test with no group is a call, named by its first argument.
 	Function, Test *lazyre.Regexp
