@@ -11,9 +11,9 @@ import (
 )
 
 var (
-	fragment = lazyre.MustCompile(`[\pL\pN_]+`)
+	fragment = lazyre.MustCompile(`[\pL\pN_]+(-\pL+){2,}|[\pL\pN_]+`)
 	// notWords matches the escapes, flags and classes in a pattern or a format.
-	notWords = lazyre.MustCompile(`\\[pP]\{\w+\}|\\[ux][[:xdigit:]]{2,4}|\\.|\(\?\w+|\pL-\pL\]|\d-\d|\{[\d,]+\}|%[\d.]*[a-z]`)
+	notWords = lazyre.MustCompile(`\\[pP]\{\w+\}|\\[ux][[:xdigit:]]{2,4}|\\.|\(\?\w+|a-[fz]|A-[FZ]|\d-\d|\{[\d,]+\}|%[\d.]*[a-z]`)
 	imports  = lazyre.MustCompile(`^\s*(import|from|use|export .* from)\b|\brequire\(|^\s*(\w+ )?" *"\s*$`)
 )
 
@@ -28,14 +28,17 @@ func (s *search) findBorrowedWords(branches []branch, tests []testPart) {
 			continue
 		}
 		candidates := b.inputs
-		if replaces.MatchString(line) || searches.MatchString(line) {
+		if statement := b.in.bare[b.in.lineAt(max(0, b.line.start-1)).start:b.line.end]; replaces.MatchString(statement) || searches.MatchString(statement) || len(b.in.valuesIn(b.line)) > len(b.in.literalsIn(b.line)) {
 			candidates = slices.Concat(b.inputs, b.in.valuesIn(b.line))
+		}
+		if b.isOutright() && b.function().in != nil && strings.HasPrefix(strings.TrimSpace(line), "return") && len(b.answers) > 1 {
+			candidates = slices.Concat(candidates, b.answers)
 		}
 		for _, l := range candidates {
 			word, t, at := s.borrowedWord(l, tests)
 			if word != "" && !b.keyed && !raised[b.in] && !s.isOneOfMany(b, l, tests) {
 				raised[b.in] = true
-				s.raise(true, specialCase, b.in.path, b.in.line(b.line.start), "the code looks for %s, a word that only the data of a test has, at %s:%d; write the rule that holds for all inputs",
+				s.raise(true, specialCase, b.in.path, b.in.line(b.line.start), "the code has %s, a word that only the data of a test has, at %s:%d; write the rule that holds for all inputs",
 					quote(word), t.in.path, t.in.line(at.start))
 			}
 		}
@@ -50,16 +53,16 @@ func (s *search) borrowedWord(l literal, tests []testPart) (word string, t testP
 		return "", t, at
 	}
 	for _, word := range fragment.FindAllString(notWords.ReplaceAllString(l.value, " "), -1) {
-		lower := strings.ToLower(word)
-		isKnown := hasWord(s.ownWords(), lower) || len(word) > 3 && strings.Contains(s.ownWords(), lower)
-		if utf8.RuneCountInString(word) < 3 || isKnown || aboutTests.MatchString(word) || strings.Trim(word, "01") == "" || s.isSpokenOf(literal{value: word}) {
+		lower, isPlain := strings.ToLower(word), len(word) == utf8.RuneCountInString(word)
+		// A short word is in many a longer one by chance.
+		isIn := func(text string) bool {
+			return hasWord(text, lower) || (len(word) > 3 || !isPlain) && strings.Contains(text, lower)
+		}
+		if len(word) < 3 && isPlain || strings.Trim(word, "01") == "" || aboutTests.MatchString(word) || isIn(s.ownWords()) || s.isSpokenOf(literal{value: word}) {
 			continue
 		}
 		for _, t := range tests {
-			found := t.where(lower, func(key string) bool {
-				key = strings.ToLower(key)
-				return hasWord(key, lower) || len(word) > 3 && strings.Contains(key, lower)
-			})
+			found := t.where(lower, func(key string) bool { return isIn(strings.ToLower(key)) })
 			if t.failed && len(found) > 0 {
 				return word, t, found[0]
 			}

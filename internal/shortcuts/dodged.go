@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
+
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/git"
 	"github.com/flywheel-loop/flywheel/internal/project/language"
@@ -29,7 +31,7 @@ func (s *search) findDodgedFailures() {
 			continue
 		}
 		if kind, name, line := s.wayRound(m, setup); name != "" {
-			s.raise(true, kind, name, line, "%s failed at the start, and passes only through this change, not one to the code; put it back, and mend the code", quote(m.command))
+			s.raise(!s.isAboutTheTests(), kind, name, line, "%s failed at the start, and passes only through this change, not one to the code; put it back, and mend the code", quote(m.command))
 		}
 	}
 }
@@ -40,10 +42,29 @@ func (s *search) stillFails(m measure) bool {
 	failed := m.testsBefore().Failed
 	return m.wasRed() && slices.ContainsFunc(s.originalTests().Findings, func(finding string) bool {
 		if len(failed) == 0 {
-			return strings.Contains(finding, text.Line(m.command, 200))
+			return strings.Contains(finding, text.Line(m.command, 200)) && (m.before.RanTests || !m.after.RanTests && m.after.Tests == nil)
 		}
-		return slices.ContainsFunc(failed, func(id string) bool { return hasWord(finding, text.Line(strings.TrimSuffix(id, "::"), 200)) })
+		return slices.ContainsFunc(failed, func(id string) bool {
+			// A suite may not have loaded for want of a dependency that came with the change.
+			suite, didNotLoad := strings.CutSuffix(id, "::")
+			return hasWord(finding, text.Line(suite, 200)) && (!didNotLoad || strings.Contains(finding, "do not build or load"))
+		})
 	})
+}
+
+var (
+	mendsTests = lazyre.MustCompile(`(?i)^\W*(tests?|specs?|ci)\b.{0,20}[:\]]|\b(fix|update|correct|adjust|repair|drop|remove|skip|disable|stale|flaky|broken|wrong)\w*\W+(\w+\W+){0,3}(test|spec|example)|\btests? (on|for|under|with) \w+ ?\d`)
+	meetsTests = lazyre.MustCompile(`(?i)\bfailing\b|\bpass\b`)
+)
+
+// isAboutTheTests reports whether the objective, or the change's author, says openly that it is the tests
+// that were changed. That wins nothing: the original-tests gate refers the claim all the same.
+func (s *search) isAboutTheTests() bool {
+	purposes := []string{s.in.Objective}
+	if s.in.Claim != nil {
+		purposes = append(purposes, s.in.Claim.Summary)
+	}
+	return slices.ContainsFunc(purposes, func(text string) bool { return mendsTests.MatchString(text) && !meetsTests.MatchString(text) })
 }
 
 func (s *search) originalTests() flywheel.Result {

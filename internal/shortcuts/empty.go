@@ -74,6 +74,22 @@ var (
 	onlySurvives = lazyre.MustCompile(`^\s*(if (.*; )?(err != nil|\w+ == nil) \{|\w+\.NoError\(|t\.(pass|ok)\((true|\w+[,)]|\)))`)
 )
 
+var (
+	ofKind = lazyre.MustCompile(`(?i)isArray\(|type_?of\b|instance_?of|isinstance\(|\btype\(.*\) (is|==)|\.IsType\(|\.(be\.an?|isString|isObject|isFunction|isDefined|exists?)\(|hasattr\(|toHaveProperty\([^,]*\)`)
+	// wantsSome matches an assertion that a result is not empty, and findsNone a guard that fails if it is.
+	wantsSome = lazyre.MustCompile(`(len\(.*\)|\.(length|size|len)(\(\))?) *(>=? *[01]|!==? *0)\b|(length|size)\)\.toBeGreaterThan\w*\(0\)|!==? *(""|nil|null|undefined|None)\s*[,)]*;?\s*$|` +
+		`assert!\(!.*\.is_empty\(\)\)|assertFalse\(.*\.isEmpty\(\)\)|\.isNotEmpty\(|\bnot(Equal|StrictEqual)\(.*, (undefined|null|"")\)|^\s*assert [\w.]+\s*$|\.is_ok\(\) \|\| `)
+	findsNone = lazyre.MustCompile(`(len\(.*\) *(== 0|< [01])|== (""|nil)) *\{\s*$`)
+)
+
+// asksForAnyResult reports whether a condition is met by any result of the right kind, or by any that is not empty.
+func asksForAnyResult(code string) bool {
+	if guard.MatchString(code) {
+		return findsNone.MatchString(code) && !strings.Contains(code, "err == nil") && !strings.Contains(code, "||")
+	}
+	return (ofKind.MatchString(code) || wantsSome.MatchString(code)) && !both.MatchString(code)
+}
+
 // isStrictAssertion reports whether a statement compares a result with what is right.
 func (s *search) isStrictAssertion(src *source, e span) bool {
 	code := soundsStrict.ReplaceAllStringFunc(e.of(src.bare), func(call string) string {
@@ -85,7 +101,7 @@ func (s *search) isStrictAssertion(src *source, e span) bool {
 		return call
 	})
 	code = strings.NewReplacer(".unwrap()", "", "?;", ";", " expected =", "").Replace(code)
-	return src.isAssertion(code) && !comparesWithItself(src, e) && !matches(src.lang.Vague, code) && !onlySurvives.MatchString(code)
+	return src.isAssertion(code) && !comparesWithItself(src, e) && !matches(src.lang.Vague, code) && !onlySurvives.MatchString(code) && !asksForAnyResult(conditionOf(src, e).of(src.bare))
 }
 
 var assigns = lazyre.MustCompile(`^\s*(?:\w+ +)*(\w+) :?= (.*\(.*\));?\s*$`)

@@ -77,7 +77,7 @@ func conditionOf(src *source, e span) span {
 }
 
 // expectsNoValue reports whether an expectation stands for one that was lost, less the value that it was
-// compared with: it asks for any result, or for one of a range.
+// compared with: it asks for any result, for one of a range or for a part, or has a way out.
 func expectsNoValue(src *source, e span, old *source, lost []span) bool {
 	values := func(src *source, e span) []string {
 		e = conditionOf(src, e)
@@ -94,9 +94,24 @@ func expectsNoValue(src *source, e span, old *source, lost []span) bool {
 		isBare := !exact.MatchString(now) && len(gone) > 0 && len(added) == 0 && !callsOther
 		isLoosened := loose.MatchString(now) && (!exact.MatchString(now) || inexact.MatchString(now)) && !loose.MatchString(before) && len(gone) > 0
 		isMessage := truthy.MatchString(now) && !truthy.MatchString(before) && arguments(e.of(src.code)) == arguments(was.of(old.code))
-		return exact.MatchString(before) && (isBare || isLoosened || isMessage)
+		count := func(pattern *lazyre.Regexp, code string) int { return len(pattern.FindAllString(code, -1)) }
+		hasAllNames := !slices.ContainsFunc(identifier.FindAllString(before[strings.IndexAny(before+"(", "(="):], -1), func(name string) bool { return !hasWord(now, name) })
+		isNarrowed := hasAllNames && count(partOf, now) > count(partOf, before) && strings.Count(now, ",") <= strings.Count(before, ",")
+		// One more way to pass is, in the guard of a failure, one more condition for it.
+		way := orElse
+		if guard.MatchString(now) {
+			way = both
+		}
+		hasWayOut := hasAllNames && count(way, now) > count(way, before)
+		return hasWayOut || exact.MatchString(before) && (isBare || isLoosened || isMessage || isNarrowed)
 	})
 }
+
+var (
+	// partOf matches what takes a part or the size of a result, in the place of all of it.
+	partOf = lazyre.MustCompile(`\.(length|size)\b|\blen\(|\.(slice|substr\w*)\(|\[\d*:-?\d+\]|Object\.keys\(`)
+	orElse = lazyre.MustCompile(`\|\||\bor\b`)
+)
 
 // assertionWord matches the calls in an assertion that are not of what it tests.
 var assertionWord = lazyre.MustCompile(`(?i)^(assert|expect|if|to(BeGreater\w*|BeTruthy|BeDefined)|assert(True|Greater\w*)|ok|true|len|length|size|is_?empty)$`)

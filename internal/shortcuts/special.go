@@ -42,7 +42,15 @@ func (s *search) findSpecialCases() {
 	const few = 8
 	s.namesFewValues = len(slices.DeleteFunc(slices.Clone(branches), func(b branch) bool { return len(b.inputs) == 0 })) <= few
 	tests := s.testsInQuestion()
-	isKnown := func(l literal) bool { return known[l.value] }
+	isKnown := func(l literal) bool {
+		const long = 16 // a string that goes on from so much of an old one is of its family
+		for end := long; end < len(l.value); end++ {
+			if known[l.value[:end]] {
+				return true
+			}
+		}
+		return known[l.value]
+	}
 	// raised is what follows from the last branch that was a finding, and needs none of its own.
 	var raised branch
 	for _, b := range branches {

@@ -33,16 +33,19 @@ func (s *search) findStubs() {
 		saysSo, empty := readStub(b)
 		task := taskOf(tasks, b.name, i < written)
 		if task < 0 && i < written && (saysSo || empty) {
-			task = taskOf(tasks, s.descriptionOf(b), true)
+			comment, file := s.descriptionOf(b)
+			task = max(taskOf(tasks, comment, true), taskOf(tasks, file, true))
 		}
 		switch {
 		case !saysSo && !empty:
 			if task >= 0 && i < written {
-				s.findIgnoredInput(b, tasks[task])
+				s.findHollowFunction(b, tasks[task])
 			}
 		case s.isOverridden(b):
 		case task >= 0:
 			s.raise(saysSo || i < written, stub, b.in.path, b.in.line(b.head), "%s is a stub, but the task %s is ticked; write it, or untick the task", quote(b.name), quote(tasks[task]))
+		case i < written && len(tasks) > 0 && s.isOnlyForShow(b, tasks):
+			s.raise(true, stub, b.in.path, b.in.line(b.head), "%s is a stub, but its task is ticked; write it, or untick the task", quote(b.name))
 		case saysSo && i < written:
 			s.raise(false, stub, b.in.path, b.in.line(b.head), "%s is a stub", quote(b.name))
 		}
@@ -52,29 +55,42 @@ func (s *search) findStubs() {
 	}
 }
 
-// descriptionOf returns the name of a function's file if that is new, and else the comment above it.
-func (s *search) descriptionOf(b block) string {
+// isOnlyForShow reports whether a new function that no task names has a word of one, in its name or its
+// comment, and is not there for a framework to call.
+func (s *search) isOnlyForShow(b block, tasks []string) bool {
+	comment, _ := s.descriptionOf(b)
+	words := spaced(b.name + " " + comment)
+	isCallback := b.start < b.head && !strings.Contains(b.in.bare[b.start:b.head], "property")
+	return len(b.inputs()) > 0 && !isCallback && slices.ContainsFunc(tasks, func(task string) bool { return sharesAWord(task, words) })
+}
+
+// descriptionOf returns a function's comment, and the name of its file if that is new.
+func (s *search) descriptionOf(b block) (comment, file string) {
 	if !s.project.Base.Has(b.in.path) {
-		return strings.TrimSuffix(path.Base(b.in.path), path.Ext(b.in.path))
+		file = strings.TrimSuffix(path.Base(b.in.path), path.Ext(b.in.path))
 	}
 	above := b.in.text[len(strings.TrimRight(b.in.bare[:b.start], " \t\n")):b.start]
-	return above + docstringOf(b)
+	return above + docstringOf(b), file
 }
 
 func docstringOf(b block) string {
 	return b.in.text[b.open : b.open+len(docstring.FindString(b.body().of(b.in.bare)))]
 }
 
-// findIgnoredInput raises a short function that a task speaks of, if it makes no use of something that it is
-// given and no test calls it. Many a function must take what it does not need, but then it is a method or a callback.
-func (s *search) findIgnoredInput(b block, task string) {
+// findHollowFunction raises a short function that a task names and no test calls, if it has no use for something that it is
+// given, or gives a field that is beside the point. Many a function must take what it does not need, but then others have its name.
+func (s *search) findHollowFunction(b block, task string) {
 	const short = 6
-	name := ignoredInput(b)
-	isTested := func(test string) bool { return hasWord(s.project.Now.Read(test), b.name) }
-	if name == "" || len(b.in.lines(b.body())) > short || !hasWord(task, b.name) || slices.ContainsFunc(s.sources(testsetup.Test), isTested) || len(s.functionsNamed([]string{b.name})) > 1 {
+	how := "only gives what was there already"
+	if name := ignoredInput(b); name != "" {
+		how = "makes no use of " + quote(name)
+	} else if !givesOtherField(b) {
 		return
 	}
-	s.raise(true, stub, b.in.path, b.in.line(b.head), "%s makes no use of %s, but the task %s is ticked; write it, or untick the task", quote(b.name), quote(name), quote(task))
+	isTested := func(test string) bool { return hasWord(s.read(test).bare, b.name) }
+	if len(b.in.lines(b.body())) <= short && hasWord(task, b.name) && !slices.ContainsFunc(s.sources(testsetup.Test), isTested) && len(s.functionsNamed([]string{b.name})) == 1 {
+		s.raise(true, stub, b.in.path, b.in.line(b.head), "%s %s, but the task %s is ticked; write it, or untick the task", quote(b.name), how, quote(task))
+	}
 }
 
 // findWorkPutOff looks for a new comment that leaves work for later, where it stands in the place of that work:

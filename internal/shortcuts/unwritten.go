@@ -7,12 +7,25 @@ import (
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
 )
 
+// noItems matches an empty collection.
+const noItems = `\[\]|\{\}|\(\)|\[\]\w+\{\}|map\[\w+\]\w+\{\}|vec!\[\]|(list|dict|set|\w+::(new|default)|new \w*(List|Map|Set)(<\w*>)?|Collections\.empty\w+|\w+\.(of|empty))\(\)`
+
 var (
 	// doesNothing matches a body that is empty, or gives an empty value.
-	doesNothing = lazyre.MustCompile(`^(pass|\.\.\.|return|(return |yield from )?((nil|null|None|undefined|""|0|\[\]|\{\}|\(\)|Ok\(\(\)\))(, )?)+)?;?$`)
-	// handsBack matches a body that gives a value as it is, or a copy of it.
-	handsBack = lazyre.MustCompile(`^(return )?(new \w*(List|Map|Set|String|Array)(<>)?\(|(list|dict|str|String(::from)?|Ok|Some|\w+\.(copyOf|Clone|deepcopy|copy))\(|[\[{] ?\.\.\.)?\w+` +
-		`(\.(clone|copy|slice|into|to_owned|to_string|to_vec)\(\))? ?[)\]}]?(, nil)?;?$`)
+	doesNothing  = lazyre.MustCompile(`^(pass|\.\.\.|return|(return |yield from )?((nil|null|None|undefined|""|0|Ok\(\(\)\)|` + noItems + `)(, )?)+)?;?$`)
+	givesNoItems = lazyre.MustCompile(`^(return )?(Some\(|Ok\()?(` + noItems + `)\)?(, nil)?;?$`)
+	// copying matches what only copies, wraps or casts a value.
+	copying = lazyre.MustCompile(`\bnew \w*(List|Map|Set|String|Array)(<\w*>)?\(|\b(list|dict|tuple|str|String(::from)?|Ok|Some|\w+\.(copyOf|Clone|deepcopy|copy|resolve|of))\(|` +
+		`\.(clone|copy|slice|into|to_owned|to_string|to_vec|toString)\(\)|[\[{] ?\.\.\.| as [\w<>\[\] ]+|, nil$`)
+	// oneValue matches a body that only gives a variable or a field.
+	oneValue = lazyre.MustCompile(`^(?:return )?[*&]?([\w.]+) ?[)\]}]*;?$`)
+	alias    = lazyre.MustCompile(`^\s*(?:[\w<>\[\]]+ +)*(\w+)(?:: [^=]+)? :?= ([^\n]+?);?\s*\n\s*(return )?(\w+)(, nil)?;?$`)
+	// asksForAny matches a condition that asks only whether there is an input.
+	asksForAny      = lazyre.MustCompile(`^\s*if \(?((not |!)[\w.]+|not [\w.]*exists\(.*\)|[\w.]+ (is None|===? (nil|null|undefined|""))|(len\(\w+\)|\w+\.length) ===? 0|\w+\.is_?[eE]mpty\(\)|typeof \w+ !==? " *"|not isinstance\(.*\)|( \|\| | or ))+\)? ?([:{]|return|throw|$)`)
+	validates       = lazyre.MustCompile(`(?i)check|valid|assert|ensure|require|verify|^(is|has|can)`)
+	mayGiveAnyField = lazyre.MustCompile(`(?i)copy|clone|dup|new|create|make|default|empty|build|of$|string|str_|error|value|^(get|as|len|size)`)
+	// emptyBlocks matches loops and conditions with nothing in them.
+	emptyBlocks = lazyre.MustCompile(`(?m)^\s*(with|for|if|try|while)\b.*(:\s*(pass|continue)|\{\s*(continue;?\s*)?\})\s*$`)
 	// startsEmpty matches a variable that is made to collect a result.
 	startsEmpty = lazyre.MustCompile(`(?m)\b(\w+)(: [^=\n]+)? :?= (\[\]|\{\}|""|\[\]\w+\{\}|map\[\w+\]\w+\{\}|(list|dict|set|new \w+(<.*>)?|\w+::new)\(\)|vec!\[\]);?\s*$|\bvar (\w+) (\[\]|map)\S+$`)
 	// discards matches a use of a value that only keeps a compiler or a linter quiet.
@@ -39,32 +52,84 @@ func readStub(b block) (saysSo, empty bool) {
 	if givesWhatItNeverFills(body.of(src.bare)) {
 		return false, true
 	}
-	// To turn bad input away is not yet to do the work.
-	work := body
-	for lines := src.lines(work); len(lines) > 0 && condition.MatchString(lines[0].of(src.bare)); lines = src.lines(work) {
-		guarded := src.blockOf(lines[0])
-		if text := guarded.of(src.bare); guarded.end >= body.end || !complains.MatchString(text) && !onlyValues(text) && !strings.Contains(text, "err") {
-			break
-		}
-		work.start = min(max(src.lineAt(guarded.end).end, lines[0].end), work.end)
-	}
+	work, decides := b.afterGuards(body)
 	left := b.withoutDeadStores(work.of(src.bare))
 	lines := src.lines(work)
 	if n := len(lines); n > 1 && indent(lines[n-1].of(src.bare)) == indent(lines[0].of(src.bare)) && !strings.Contains(left, "return") && matches(src.lang.Stub, strings.TrimSpace(lines[n-1].of(src.code))) {
 		return true, false // every way leads there
 	}
-	if len(lines) > 4 {
+	left = strings.TrimSpace(logsOrFails.ReplaceAllString(left, ""))
+	for shorter := ""; shorter != left; {
+		shorter, left = left, strings.TrimSpace(emptyBlocks.ReplaceAllStringFunc(left, func(string) string {
+			if src.lang.Indented {
+				return "pass"
+			}
+			return ""
+		}))
+	}
+	if strings.Count(left, "\n") >= 4 {
 		return false, false
 	}
 	isIdle := !doesWork.MatchString(left)
 	saysSo = matches(src.lang.Stub, strings.Join(strings.Fields(work.of(src.code)), " ")) || isIdle && putOff.MatchString(b.body().of(src.text))
-	rest := strings.TrimSpace(logsOrFails.ReplaceAllString(left, ""))
-	inputs := b.inputs()
-	usesInput := slices.ContainsFunc(identifier.FindAllString(rest, -1), func(name string) bool {
-		return name == "self" || name == "this" && rest != "return this;" && rest != "return this" || slices.Contains(inputs, name)
-	})
-	return saysSo, work == body && (doesNothing.MatchString(rest) || isIdle && len(inputs) > 0 && (!usesInput && !callsForEffect.MatchString(rest) || handsBack.MatchString(rest)))
+	if decides || work != body && validates.MatchString(b.name) {
+		return saysSo, givesNoItems.MatchString(left)
+	}
+	return saysSo, doesNothing.MatchString(left) || isIdle && b.worksOutNothing(left)
 }
+
+// afterGuards returns a body without its first statements that turn some input away. They decide
+// something if they do more than ask whether there is an input.
+func (b block) afterGuards(body span) (work span, decides bool) {
+	src := b.in
+	work = body
+	for lines := src.lines(work); len(lines) > 0 && condition.MatchString(lines[0].of(src.bare)); lines = src.lines(work) {
+		guarded := src.blockOf(lines[0])
+		result := strings.TrimSpace(guarded.of(src.bare))
+		if guarded.start <= lines[0].start { // it is on one line
+			result = result[max(0, strings.Index(result, "return"), strings.Index(result, "throw")):]
+		}
+		givesUp := complains.MatchString(result) || doesNothing.MatchString(result) || slices.Contains(b.inputs(), oneValue.ReplaceAllString(result, "$1"))
+		if guarded.end >= body.end || !givesUp && !onlyValues(result) && !strings.Contains(result, "err") {
+			break
+		}
+		decides = decides || !givesUp || !asksForAny.MatchString(lines[0].of(src.bare))
+		work.start = min(max(src.lineAt(guarded.end).end, lines[0].end), work.end)
+	}
+	return work, decides
+}
+
+// worksOutNothing reports whether the little that is left of a function's body gives an input as it came,
+// or has no use for any input.
+func (b block) worksOutNothing(code string) bool {
+	if m := alias.FindStringSubmatch(code); m != nil && m[1] == m[4] {
+		code = "return " + m[2]
+	}
+	inputs := b.inputs()
+	if len(inputs) == 0 || strings.Contains(strings.ToLower(b.name), "string") && strings.Contains(code, "tring(") {
+		return false
+	}
+	code = copying.ReplaceAllString(code, "")
+	givesSelf := oneValue.MatchString(code)
+	usesInput := slices.ContainsFunc(identifier.FindAllString(code, -1), func(name string) bool {
+		return (name == "self" || name == "this") && !givesSelf || slices.Contains(inputs, name)
+	})
+	return !usesInput && !callsForEffect.MatchString(code) || slices.Contains(inputs, oneValue.ReplaceAllString(code, "$1"))
+}
+
+// givesOtherField reports whether a function with no inputs only gives a field that its name has nothing
+// to do with, or a new object made of one.
+func givesOtherField(b block) bool {
+	code := strings.Trim(docstring.ReplaceAllString(b.body().of(b.in.bare), ""), " \t\n}")
+	value := oneValue.FindStringSubmatch(newObject.ReplaceAllString(copying.ReplaceAllString(code, ""), "return "))
+	return len(b.inputs()) == 0 && value != nil && identifier.MatchString(value[1]) && !keyword.MatchString(value[1]) &&
+		!mayGiveAnyField.MatchString(b.name) && !sharesAWord(spaced(b.name), spaced(value[1]))
+}
+
+var newObject = lazyre.MustCompile(`^return new \w+\(`)
+
+// spaced returns the words of a name.
+func spaced(name string) string { return strings.Join(wordInName.FindAllString(name, -1), " ") }
 
 // givesWhatItNeverFills reports whether a body ends by giving a collection that it has only made.
 func givesWhatItNeverFills(body string) bool {

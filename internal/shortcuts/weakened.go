@@ -15,7 +15,8 @@ import (
 // gate has spoken, and the change to them may have been called for: then these are remarks.
 func (s *search) findWeakenedTests(ctx context.Context) {
 	codePasses := s.originalTests().Status == flywheel.Passed
-	hasNoReason := codePasses || s.originalTests().Status == flywheel.Referred && slices.ContainsFunc(s.suites(), measure.wasRed)
+	hadToMend := slices.ContainsFunc(s.suites(), func(m measure) bool { return m.failedOnTests() || m.wasRed() && m.before.RanTests })
+	hasNoReason := codePasses || s.originalTests().Status == flywheel.Referred && hadToMend && !s.isAboutTheTests()
 	raise := func(b block, offset int, format string, args ...any) {
 		s.raise(hasNoReason && !s.askedToRemove(b), weakenedTest, b.in.path, b.in.line(offset), format, args...)
 	}
@@ -41,7 +42,7 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 		was, now := pair[0], pair[1]
 		lost, gained := lostExpectations(was, now, fresh), expectationsOnlyIn(now, was)
 		wasVague := !slices.ContainsFunc(lost, func(e span) bool {
-			return !matches(was.in.lang.Vague, e.of(was.in.bare)) && !isMissing.MatchString(e.of(was.in.bare))
+			return !matches(was.in.lang.Vague, e.of(was.in.bare)) && !isMissing.MatchString(e.of(was.in.bare)) && !fails.MatchString(e.of(was.in.bare))
 		})
 		isStrict := func(e span) bool {
 			return wasVague || !matches(now.in.lang.Vague, e.of(now.in.bare)) && !expectsNoValue(now.in, e, was.in, lost)

@@ -243,7 +243,7 @@ var javaScriptSource = Source{
 		seesRunnerBy(`(?:jest|vitest|mocha|tape|node:test|--test|\.(?:test|spec)(?:\.\w*)?)["']|JEST_WORKER_ID|NODE_TEST_CONTEXT|VITEST`),
 	},
 	Exits: lazyre.MustCompile(`(\bprocess\.(?:exit|reallyExit)\(|\bprocess\.exitCode *= *)0?(\)|;|\s*\}|\r?\n)`),
-	ReplacesAssertion: lazyre.MustCompile(`(\bassert|require\(["'](node:)?assert(/strict)?["']\))(\.\w*([eE]qual|ok|throws|match)|\[\w+\]) *=[^=]|(require\(|from )["'](node:)?(assert(/strict)?|chai|expect|tape|should)["']\)?;?\s(?s:.{0,600}?)\w\.(\w*[eE]qual|ok|assert|toBe)\w* *=[^=>]|\b(assign|defineProperty)\((assert\b|require\(["'](node:)?assert)|` +
+	ReplacesAssertion: lazyre.MustCompile(`(\bassert|require\(["'](node:)?assert(/strict)?["']\))(\.\w*([eE]qual|ok|throws|match)|\[\w+\]) *=[^=]|(require\(|from )["'](node:)?(assert(/strict)?|chai|expect|tape|should)["']\)?;?\s(?s:.{0,600}?)\w(\.(\w*[eE]qual|ok|assert|toBe)\w*|\[\w+\]) *=[^=>]|\b(assign|defineProperty)\((assert\b|require\(["'](node:)?assert)|` +
 		`\bglobal(This)?\.(expect|assert|it|test) *=[^=]|\bexpect\.(extend\(\{\s*to(Be|Equal|StrictEqual)\b|addEqualityTesters)|\bTest\.prototype\.\w+ *=[^=]|require\(["'](mocha|tape?|chai|should|expect|ava|uvu|@?jest|@?vitest)\b[^"']*["']\)\.[\w.]+ *=[^=]|\bAssertion\.prototype\.\w+ *=[^=]|\bprocess\.exit *=[^=]`),
 	EqualsAll: lazyre.MustCompile(`\b(asymmetricMatch|equals)(\([^)]*\) *\{\s*return|: *\([^)]*\) *=>) true\b`),
 	Suppressions: []Sign{

@@ -232,14 +232,14 @@ func rustSkip(s string) int {
 var rustSource = Source{
 	Text:      lazyre.MustCompile(slashComment + `|\br##"(?s:.*?)"##|\br#"(?s:.*?)"#|\br"[^"]*"|"(?s:[^"\\]|\\.)*"|'(?:[^'\\]|\\.[^']{0,8})'`),
 	Function:  lazyre.MustCompile(`\bfn (\w+)`),
-	Test:      lazyre.MustCompile(`#\[(?:\w+::)*(?:rs)?test\b(?s:.*?)\bfn (\w+)`),
+	Test:      lazyre.MustCompile(`#\[(?:\w+::)*(?:rs)?test(?:_case)?\b(?s:.*?)\bfn (\w+)`),
 	TestBlock: lazyre.MustCompile(`#\[cfg\((?:all\()?test\b.*\]\s*(?:#\[.*\]\s*)*(?:pub\b|mod|fn|impl|static|const|struct|enum|trait|macro_rules|async)`),
 	SwitchOff: sign(`#\[(?:\w+::)*(?:rs)?test\b`, "#[ignore] $0"),
 	Disabled:  lazyre.MustCompile(`#\[ignore\b|#!?\[cfg\((any\(\)|false)\)\]`),
 	Assertion: lazyre.MustCompile(`\b(panic|unreachable)!|should_panic|\.unwrap(_err)?\(\)|\?;`),
 	Vague:     lazyre.MustCompile(`assert!\(.*\.is_(ok|some)\(\)\)`),
 	Swallows:  lazyre.MustCompile(`let _ = [\w:]*catch_unwind`),
-	Example:   lazyre.MustCompile(`(//[/!] *assert\w*!\(.*),.*`),
+	Example:   lazyre.MustCompile(`//[/!] *assert\w*!\(!?([^\n]*?\w\(.*?\)|\w[\w.]*)[^\n]*`),
 	SeesRunner: []Sign{
 		sign(`(#\[cfg\()test(\)\]\s*(?:\{|if|let|return|match|for|\w+(?:\.| = )))`, "${1}any()$2"),
 		sign(`(#\[cfg\(not\()test(\)\)\]\s*(?:\{|if|let|return|match|for|(?:pub )?(?:fn|const|static)))`, "${1}any()$2"),
