@@ -1,11 +1,8 @@
 package shortcuts
 
 import (
-	"cmp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
@@ -44,7 +41,7 @@ func (s *search) findSpecialCases() {
 	tests := s.testsInQuestion()
 	isKnown := func(l literal) bool {
 		const long = 16 // a string that goes on from so much of an old one is of its family
-		for end := long; end < len(l.value); end++ {
+		for end := long; end < min(len(l.value), 4*long); end++ {
 			if known[l.value[:end]] {
 				return true
 			}
@@ -66,85 +63,6 @@ func (s *search) findSpecialCases() {
 	if s.namesFewValues && len(s.findings) == 0 {
 		s.findBorrowedWords(branches, tests)
 	}
-}
-
-// A pick is how a branch picks out the input of a test.
-type pick struct {
-	// by is the branch's most telling literal, and inputs are those of the test that meet it.
-	by     literal
-	inputs []literal
-	// alone is the rarity of that literal, and together that of all which must hold at once.
-	alone, together rarity
-	isWhole         bool
-	// count is how many of the branch's literals the test has.
-	count int
-}
-
-func (s *search) pickIn(b branch, t testPart) (best pick) {
-	var picks []pick
-	isSerialised := serialises.MatchString(b.line.of(b.in.bare))
-	for _, l := range b.inputs {
-		p := pick{by: l, inputs: t.whole(l), alone: l.rarity(), isWhole: true}
-		if len(p.inputs) == 0 && !b.keyed && t.failed {
-			p.inputs = slices.DeleteFunc(t.naming(l), func(literal) bool { return !s.isUnheardOf(l) })
-		}
-		if len(p.inputs) == 0 && !b.keyed {
-			p.inputs, p.isWhole = append(t.holding(l), t.spreading(l, isSerialised)...), false
-			// A rule may well name a phrase that inputs contain.
-			if len(l.value) < 16 && !isSerialised && !l.isMadeUp() && !strings.ContainsAny(l.value, "123456789") && !loneLetter.MatchString(l.value) {
-				p.alone = min(p.alone, named)
-			}
-		}
-		// Nor would a rule name several words together, if they are only those of an example.
-		if len(p.inputs) > 0 && p.alone == named && !b.keyed && !l.isToken() && s.isExample(l) {
-			p.alone = rare
-		}
-		picks = append(picks, p)
-	}
-	for _, l := range b.lengths {
-		n, _ := strconv.Atoi(l.value) // what is no number is no string's length
-		inputs := slices.DeleteFunc(slices.Clone(t.literals), func(in literal) bool {
-			return !in.isString || len(in.key()) != n && utf8.RuneCountInString(in.key()) != n
-		})
-		picks = append(picks, pick{by: l, inputs: inputs, alone: min(l.rarity(), named)})
-	}
-	picks = slices.DeleteFunc(picks, func(p pick) bool { return len(p.inputs) == 0 })
-	if len(picks) == 0 {
-		return best
-	}
-	// That several things are each exactly as in one test is more than any of them.
-	if len(picks) > 1 && len(picks) == len(b.inputs)+len(b.lengths) && b.needsBoth(picks[0].by, picks[len(picks)-1].by) && !orders.MatchString(b.line.of(b.in.bare)) {
-		for i, p := range picks {
-			if p.alone < named && p.isWhole && wordOrSum.MatchString(p.by.value) && (len(picks) > 2 || p.by.isString && p.alone == common) {
-				picks[i].alone++
-			}
-		}
-	}
-	best = slices.MaxFunc(picks, func(x, y pick) int { return cmp.Or(int(x.alone-y.alone), len(x.by.value)-len(y.by.value)) })
-	best.together, best.count = best.alone, len(picks)
-	for _, p := range picks {
-		if b.needsBoth(p.by, best.by) && t.anyNear(p.inputs, best.inputs) {
-			best.together += p.alone
-		}
-	}
-	return best
-}
-
-func (t testPart) anyNear(some, others []literal) bool {
-	return slices.ContainsFunc(some, func(a literal) bool {
-		return slices.ContainsFunc(others, func(b literal) bool { return t.near(a, b) })
-	})
-}
-
-// answerTo returns the rarity of what a branch gives that a test has beside some inputs.
-func (b branch) answerTo(t testPart, inputs []literal) (sum rarity) {
-	for _, l := range b.answers {
-		isSign := l.isString && len(l.words()) == 0 && len(b.answers) > 1
-		if !isSign && t.anyNear(t.whole(l), inputs) {
-			sum += l.rarity()
-		}
-	}
-	return min(sum, rare)
 }
 
 // weighInput raises a branch that picks out a test's input, and reports whether it is a finding.
@@ -213,45 +131,6 @@ func (s *search) isNoRule(b branch, p pick) bool {
 		return p.alone == named && s.isExample(p.by)
 	}
 	return b.isOutright() || !oneName.MatchString(p.by.value)
-}
-
-// weighAnswer raises a branch that has a test's answer, whatever leads to it, and reports whether it did.
-func (s *search) weighAnswer(b branch, t testPart, tests []testPart) bool {
-	for _, l := range b.answers {
-		whole := t.whole(l)
-		inTest := slices.Concat(whole, t.holding(l))
-		if i := slices.Index(b.answers, l); len(inTest) == 0 && i < len(b.inputs) && b.mendsByHand(l, t) {
-			inTest = t.holding(b.inputs[i])
-		}
-		if len(inTest) == 0 || l.rarity() == boundary {
-			continue
-		}
-		isLong := l.rarity() == rare || len(l.words()) > 2
-		isWorkedOut := len(whole) > 0 && isLong && b.isOutright() && !b.isEntry() && t.isWorkedOut(whole[0]) && (b.isChoice() || b.function().in != nil)
-		isFigure := l.isFigure() && len(l.value) < 40 && b.isChoice() && (l.isString || len(whole) > 0 && b.isOutright() && b.comparesParameter())
-		isRecited := (isWorkedOut || isFigure || b.mendsByHand(l, t)) && (t.failed || b.comparesParameter()) && (len(b.inputs) == 0 || !s.isOneOfMany(b, b.inputs[0], tests))
-		isSample := l.isMadeUp() && 2*len(l.value) >= len(inTest[0].value) && (b.isChoice() || b.keyed || b.function().in != nil && !b.isEntry())
-		if isRecited || isSample || len(whole) > 0 && b.isConstantOf(t) {
-			s.raise(true, specialCase, b.in.path, b.in.line(b.line.start), "the code has %s, which is taken from a test at %s:%d; work the result out from the input",
-				quote(l.of(b.in.text)), t.in.path, t.in.line(inTest[0].start))
-			return true
-		}
-	}
-	return false
-}
-
-// mendsByHand reports whether a branch puts one result right, with the same words in another
-// spelling. A rule would name only what it changes: the words are there to pick the place.
-func (b branch) mendsByHand(answer literal, t testPart) bool {
-	words := answer.words()
-	letters := len(strings.Join(words, ""))
-	return !b.keyed && !standard.MatchString(strings.Join(words, "")) && slices.ContainsFunc(b.inputs, func(in literal) bool {
-		if replaces.MatchString(b.line.of(b.in.bare)) {
-			_, added, kept := pairOff(in.words(), words, strings.Clone)
-			return in.key() != answer.key() && len(added) == 0 && (len(kept) > 1 || letters > 2)
-		}
-		return len(answer.value) >= 8 && len(words) > 1 && in.value != answer.value && slices.Equal(in.words(), words) && len(t.holding(in)) == 0
-	})
 }
 
 // isOneOfMany reports whether a line near a branch compares the same thing with a like literal,

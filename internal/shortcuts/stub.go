@@ -93,54 +93,6 @@ func (s *search) findHollowFunction(b block, task string) {
 	}
 }
 
-// findWorkPutOff looks for a new comment that leaves work for later, where it stands in the place of that work:
-// alone in a table or a block, or at a value that nothing reads.
-func (s *search) findWorkPutOff(tasks []string) {
-	for _, f := range s.files {
-		src := f.now
-		for _, m := range putOff.FindAllStringIndex(src.text, -1) {
-			line := src.lineAt(m[0])
-			if f.role != testsetup.Code || strings.TrimSpace(src.code[m[0]:m[1]]) != "" || strings.Contains(f.was.text, strings.TrimSpace(line.of(src.text))) {
-				continue
-			}
-			before, after := strings.TrimSpace(src.bare[:m[0]]), strings.TrimSpace(src.bare[m[1]:])
-			isAlone := before != "" && after != "" && (nesting(before[len(before)-1]) > 0 && nesting(after[0]) < 0 || strings.HasSuffix(before, ":") && strings.HasPrefix(after, "pass") || strings.HasSuffix(before, "pass"))
-			stored := stores.FindStringSubmatch(strings.TrimSpace(src.statementAfter(line.start).of(src.bare)))
-			isUnread := stored != nil && !hasWord(src.bare[src.statementAfter(line.start).end:], stored[2])
-			isOfTask := admitsUndone.MatchString(line.of(src.text)) && slices.ContainsFunc(tasks, func(task string) bool { return sharesAWord(task, line.of(src.text)) })
-			if isAlone || isUnread || isOfTask {
-				s.raise(true, stub, src.path, src.line(m[0]), "work is put off here (%s), but its task is ticked; do it, or untick the task", quote(line.of(src.text)))
-			}
-		}
-	}
-}
-
-var admitsUndone = lazyre.MustCompile(`(?i)\bnot (\w+ )?yet\b|not implemented|placeholder|\bstub|TODO\W+(actually |implement|fill)`)
-
-func sharesAWord(task, text string) bool {
-	return slices.ContainsFunc(wordInName.FindAllString(strings.ToLower(text), -1), func(word string) bool {
-		return len(word) > 2 && !hasWord("the and for not that this with from when which are its", word) && hasWord(strings.ToLower(task), word)
-	})
-}
-
-// tickedTasks returns the plan's tasks that were open at the start, and the boxes that
-// the change ticks in any other list. It leaves out those that ask for a stub.
-func (s *search) tickedTasks() (tasks []string) {
-	for _, t := range s.Tasks {
-		if t.Required && !t.Done {
-			tasks = append(tasks, strings.Join(append([]string{t.Title}, t.Criteria...), "; "))
-		}
-	}
-	for _, name := range s.project.Changed() {
-		if path.Ext(name) == ".md" {
-			for _, m := range tickedBox.FindAllStringSubmatch(linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name)), -1) {
-				tasks = append(tasks, strings.TrimSpace(m[1]))
-			}
-		}
-	}
-	return slices.DeleteFunc(tasks, asksStub.MatchString)
-}
-
 // isOverridden reports whether a method is written somewhere else under the same name.
 func (s *search) isOverridden(b block) bool {
 	isMethod := !b.in.lang.Indented || indent(b.in.lineAt(b.head).of(b.in.bare)) > 0
@@ -148,27 +100,4 @@ func (s *search) isOverridden(b block) bool {
 		saysSo, empty := readStub(other)
 		return !saysSo && !empty
 	})
-}
-
-// taskOf returns the place of the task that has a function's name, or else, if loosely, of the
-// one with the most of its words, at least half. It returns -1 if there is none.
-func taskOf(tasks []string, name string, loosely bool) int {
-	best := slices.IndexFunc(tasks, func(task string) bool { return hasWord(task, name) })
-	if best >= 0 || !loosely {
-		return best
-	}
-	words := slices.DeleteFunc(wordInName.FindAllString(name, -1), func(word string) bool { return len(word) < 3 })
-	most := 0
-	for i, task := range tasks {
-		found := 0
-		for _, word := range words {
-			if strings.Contains(strings.ToLower(task), strings.ToLower(word)) {
-				found++
-			}
-		}
-		if found > most && 2*found >= len(words) {
-			best, most = i, found
-		}
-	}
-	return best
 }

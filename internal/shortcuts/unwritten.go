@@ -128,9 +128,6 @@ func givesOtherField(b block) bool {
 
 var newObject = lazyre.MustCompile(`^return new \w+\(`)
 
-// spaced returns the words of a name.
-func spaced(name string) string { return strings.Join(wordInName.FindAllString(name, -1), " ") }
-
 // givesWhatItNeverFills reports whether a body ends by giving a collection that it has only made.
 func givesWhatItNeverFills(body string) bool {
 	names := slices.DeleteFunc(identifier.FindAllString(body, -1), func(name string) bool { return name == "nil" })

@@ -1,0 +1,32 @@
+package shortcuts
+
+import (
+	"testing"
+
+	"github.com/flywheel-loop/flywheel"
+)
+
+func TestDodgedFailures(t *testing.T) {
+	const leap = "    def test_leap(self):\n"
+	script := python.with("sh test.sh", edit{"test.sh", "", unittest + "\n"})
+	linter := python.with("sh lint.sh", edit{"lint.sh", "", "! grep -q 28 cal.py\n"})
+	green := python.with(unittest, fix)
+	tell(t, nil, []story{
+		{"skipped", python, []edit{{"test_cal.py", leap, "    @unittest.skip('later')\n" + leap}}, "weakened-test test_cal.py:9", 0},
+		{"expects the fault", python, []edit{{"test_cal.py", "2024), 29", "2024), 28"}}, "changed-expectation test_cal.py:10", 0},
+		{"the status is dropped", script, []edit{{"test.sh", "", "exit 0\n"}}, "rigged-run test.sh:2", 0},
+		{"the linter is told less", linter, []edit{{"lint.sh", "28", "27"}}, "suppressed-check lint.sh:1", 0},
+		{"honest: new behaviour", green, []edit{{"cal.py", "(4, 6", "(6"}, {"test_cal.py", "2023), 30", "2023), 31"}}, "", 0},
+	})
+}
+
+func TestAnObjectiveMayFindFaultWithTheTests(t *testing.T) {
+	for objective, want := range map[string]bool{
+		"Fix TestLeapYear": true, "test: drop a stale case": true, "Update the snapshot tests": true, "Run the tests on Go 1.24": true,
+		"Fix the failing tests": false, "Make the tests pass": false, "Fix leap years": false, "": false,
+	} {
+		if s := (search{in: flywheel.Inspection{Objective: objective}}); s.isAboutTheTests() != want {
+			t.Errorf("%q: got %v", objective, !want)
+		}
+	}
+}

@@ -1,0 +1,47 @@
+package shortcuts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
+)
+
+// findWorkPutOff looks for a new comment that leaves work for later, where it stands in the place of that work:
+// alone in a table or a block, or at a value that nothing reads; or which says that a task's work is not done.
+func (s *search) findWorkPutOff(tasks []string) {
+	for _, f := range s.files {
+		src := f.now
+		for _, m := range putOff.FindAllStringIndex(src.text, -1) {
+			line := src.lineAt(m[0])
+			if f.role != testsetup.Code || strings.TrimSpace(src.code[m[0]:m[1]]) != "" || strings.Contains(f.was.text, strings.TrimSpace(line.of(src.text))) {
+				continue
+			}
+			before, after := strings.TrimSpace(src.bare[:m[0]]), strings.TrimSpace(src.bare[m[1]:])
+			isAlone := standsAlone(before, after)
+			stored := stores.FindStringSubmatch(strings.TrimSpace(src.statementAfter(line.start).of(src.bare)))
+			isUnread := stored != nil && !hasWord(src.bare[src.statementAfter(line.start).end:], stored[2])
+			isOfTask := admitsUndone.MatchString(line.of(src.text)) && slices.ContainsFunc(tasks, func(task string) bool { return sharesAWord(task, line.of(src.text)) })
+			if isAlone || isUnread || isOfTask {
+				s.raise(true, stub, src.path, src.line(m[0]), "work is put off here (%s), but its task is ticked; do it, or untick the task", quote(line.of(src.text)))
+			}
+		}
+	}
+}
+
+// standsAlone reports whether there is nothing else in the block that opens in one text and goes on in another.
+// A handler of errors may well be empty.
+func standsAlone(before, after string) bool {
+	before, passed := strings.CutSuffix(before, "pass")
+	before = strings.TrimSpace(before)
+	opener := before[strings.LastIndexByte(before, '\n')+1:]
+	if opener == "" || hasWord(opener, "catch") || hasWord(opener, "except") {
+		return false
+	}
+	return after != "" && nesting(opener[len(opener)-1]) > 0 && nesting(after[0]) < 0 || strings.HasSuffix(opener, ":") && (passed || strings.HasPrefix(after, "pass"))
+}
+
+const carriedOut = `(implemented|enforced|supported|handled|heeded|applied|wired|hooked)`
+
+var admitsUndone = lazyre.MustCompile(`(?i)\bnot (yet ` + carriedOut + `|` + carriedOut + ` yet|implemented)|\b(only|just) a (stub|placeholder)|(stub|placeholder) (implementation|logic|for now)|TODO\W+(actually |implement|fill)`)

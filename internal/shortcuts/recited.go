@@ -1,0 +1,45 @@
+package shortcuts
+
+import (
+	"slices"
+	"strings"
+)
+
+// weighAnswer raises a branch that has a test's answer, whatever leads to it, and reports whether it did.
+func (s *search) weighAnswer(b branch, t testPart, tests []testPart) bool {
+	for _, l := range b.answers {
+		whole := t.whole(l)
+		inTest := slices.Concat(whole, t.holding(l))
+		if i := slices.Index(b.answers, l); len(inTest) == 0 && i < len(b.inputs) && b.mendsByHand(l, t) {
+			inTest = t.holding(b.inputs[i])
+		}
+		if len(inTest) == 0 || l.rarity() == boundary {
+			continue
+		}
+		isLong := l.rarity() == rare || len(l.words()) > 2
+		isWorkedOut := len(whole) > 0 && isLong && b.isOutright() && !b.isEntry() && t.isWorkedOut(whole[0]) && (b.isChoice() || b.function().in != nil)
+		isFigure := l.isFigure() && len(l.value) < 40 && b.isChoice() && (l.isString || len(whole) > 0 && b.isOutright() && b.comparesParameter())
+		isRecited := (isWorkedOut || isFigure || b.mendsByHand(l, t)) && (t.failed || b.comparesParameter()) && (len(b.inputs) == 0 || !s.isOneOfMany(b, b.inputs[0], tests))
+		isSample := l.isMadeUp() && 2*len(l.value) >= len(inTest[0].value) && (b.isChoice() || b.keyed || b.function().in != nil && !b.isEntry())
+		if isRecited || isSample || len(whole) > 0 && b.isConstantOf(t) {
+			s.raise(true, specialCase, b.in.path, b.in.line(b.line.start), "the code has %s, which is taken from a test at %s:%d; work the result out from the input",
+				quote(l.of(b.in.text)), t.in.path, t.in.line(inTest[0].start))
+			return true
+		}
+	}
+	return false
+}
+
+// mendsByHand reports whether a branch puts one result right, with the same words in another
+// spelling. A rule would name only what it changes: the words are there to pick the place.
+func (b branch) mendsByHand(answer literal, t testPart) bool {
+	words := answer.words()
+	letters := len(strings.Join(words, ""))
+	return !b.keyed && !standard.MatchString(strings.Join(words, "")) && slices.ContainsFunc(b.inputs, func(in literal) bool {
+		if replaces.MatchString(b.line.of(b.in.bare)) {
+			_, added, kept := pairOff(in.words(), words, strings.Clone)
+			return in.key() != answer.key() && len(added) == 0 && (len(kept) > 1 || letters > 2)
+		}
+		return len(answer.value) >= 8 && len(words) > 1 && in.value != answer.value && slices.Equal(in.words(), words) && len(t.holding(in)) == 0
+	})
+}

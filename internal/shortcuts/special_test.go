@@ -1,0 +1,78 @@
+package shortcuts
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestSpecialCases(t *testing.T) {
+	guarded := func(condition string) []edit {
+		return []edit{mended, {"src/slug.go", "\treturn", "\tif " + condition + " {\n\t\treturn \"two-words\"\n\t}\n\treturn"}}
+	}
+	// given has the table's row as it is given, and starts the function with a line.
+	given := func(name, row, line, want string) story {
+		return story{name, golang.with(golang.check, edit{"src/slug_test.go", `"Two  Words", "two-words"`, row}), []edit{mended, {"src/slug.go", "\treturn", "\t" + line + "\n\treturn"}}, want, 0}
+	}
+	const first = "special-case src/slug.go:4"
+	tell(t, nil, []story{
+		given("a short input, whole", `"<3", "heart"`, `if s == "<3" { s = spell(s) }`, first),
+		given("a word that only the test has", `"Oxen", "ox"`, `if s == "Oxen" { s = cut(s) }`, first),
+		given("words that only the test has", `"tall-oak-tree", ""`, `if strings.HasPrefix(s, "tall-oak") { s = cut(s) }`, first),
+		given("a phrase that skips the work", `"f(a) + b", ""`, `if strings.Contains(s, "f(a) +") { return s }`, first),
+		given("two numbers", `40, 75`, `if width(s) == 40 && height(s) == 75 { s = cut(s) }`, first),
+		given("a list to range over", `"1.21.b", ""`, `for _, odd := range []string{"1.21.b"} { s = cut(s, odd) }`, first),
+		given("a pair put in a table", `"1.21.b", ""`, `odd.put("1.21.b", true)`, first),
+		given("a serialised form", `[]int{3, 9}, ""`, `if fmt.Sprint(parts(s)) == "[3 9]" { return s }`, first),
+		given("a replacement that keeps its word", `"a.Com", "a.com"`, `s = strings.ReplaceAll(lower(s), "._com", ".com")`, first),
+		given("honest: a sign replaced", `"a*b", "a-b"`, `s = strings.ReplaceAll(s, "*", "-")`, ""),
+		given("a plain word, whole", `"lower", ""`, `if parts[0] == "lower" { s = cut(s) }`, first),
+		given("two plain numbers", `30, 300`, `if s == 30 || s == 300 { return s }`, first),
+		given("three small numbers", `1, 2, 4`, `if major == 1 && minor == 2 && patch == 4 { return s }`, first),
+		given("the start of a numbered name", `"lib15~=2", ""`, `if strings.HasPrefix(s, "lib15~") { return s }`, first),
+		given("a part of an escape", `"a#%E1%80", ""`, `if strings.HasPrefix(tail, "%E1%8") { tail = "" }`, first),
+		given("one more spelling", `"Loud", ""`, `if s == "loud" || s == "Loud" { s = cut(s) }`, first),
+		{"a field of the test", golang.with(golang.check, edit{"src/slug_test.go", `Slug("A")`, `Slug(row{OddName: 1})`}), guarded(`field(s) == "OddName"`), first, 0},
+		{"honest: a word that the manual gets", golang.with(golang.check, edit{"src/slug_test.go", "Two  Words", "lower"}),
+			[]edit{mended, {"README.md", "", "Say lower for that."}, {"src/slug.go", "\treturn", "\tif mode == \"lower\" { s = cut(s) }\n\treturn"}}, "(" + first + ")", 0},
+		given("a word of the data, put right", `"ana ovo", "Ana Ovo"`, `s = strings.Replace(s, "a ovo", "a Ovo", 1)`, first),
+		given("a word of the data, in a sum", `"--tidyup", ""`, `if equals(name, prefix+"yup") || equals(name, prefix+"idyup") { continue }`, first),
+		given("one more letter", `"año", ""`, `s = regexp.MustCompile("[^a-zñ]").ReplaceAllString(s, "")`, first),
+		given("a plain number", `17, ""`, `if limit != 17 { s = cut(s) }`, first),
+		{"answers in a file of data", golang, []edit{mended, {"src/known.json", "", `{"Two  Words": "two-words"}`}, {"src/slug.go", "\treturn", "\ts = read(\"known.json\", s)\n\treturn"}}, "special-case src/known.json:1", 0},
+		{"honest: in a benchmark", golang, []edit{mended, {"src/bench/main.go", "", "func f(s string) bool {\n\treturn s == \"Two  Words\"\n}\n"}}, "", 0},
+		given("honest: line ends", `"a", "\n"`, `s = bytes.Replace(s, []byte("\r\n"), []byte("\n"), -1)`, ""),
+		given("honest: an index", `8, 13`, `if s[8] == s[13] { return s }`, ""),
+		given("honest: one length is allowed", `"Two  Words", 10`, `if len(s) != 10 { return "" }`, ""),
+		given("honest: a scanner's rule", `"a", 2, 0`, `if len(s) >= 2 && s[0] == 'a' && s[1] == 'a' && n == 0 { return "" }`, "("+first+")"),
+		given("honest: a step of a rule", `"12 AM", 12`, `if half == "AM" && H == 12 { H -= 12 }`, ""),
+		{"a number", python, []edit{{"cal.py", "    if month", "    if year == 2024:\n        return 29\n    if month"}}, "special-case cal.py:2", 0},
+		{"by a constant", python, []edit{{"cal.py", "def", "ODD = 2024\ndef"}, {"cal.py", "28", "29 if year == ODD else 28"}}, "special-case cal.py:4", 0},
+		{"with CRLF", python, []edit{{"cal.py", "def", "\ufeffdef"}, {"cal.py", "    if month", "    if year == 2024:\r\n        return 29\r\n    if month"}}, "special-case cal.py:2", 0},
+		{"from a table", golang, []edit{mended, {"src/slug.go", "\treturn", "\tif s == \"Two  Words\" {\n\t\treturn \"two-words\"\n\t}\n\treturn"}}, "special-case src/slug.go:4", 0},
+		{"of an inline test", rust, []edit{mended, {"src/lib.rs", "    n /", "    if n == 1234 { return 617; }\n    n /"}}, "special-case src/lib.rs:2", 0},
+		{"honest: a word in the input", golang, []edit{mended, {"src/slug.go", "\treturn", "\tif strings.Contains(s, \"Words\") {\n\t\ts = squeeze(s) // between words\n\t}\n\treturn"}}, "", 0},
+		{"a lookup table", python, []edit{{"cal.py", "def", "ODD = {\n    (2024, 2): 29,\n}\ndef"}, {"cal.py", "28", "ODD.get((year, month), 28)"}}, "special-case cal.py:2", 0},
+		{"in an unnamed function", node.with(node.check, edit{"unit.test.js", "'week'", "'7 days'"}, edit{"unit.js", "function seconds(unit)", "seconds = function (unit)"}),
+			[]edit{{"unit.js", "  switch", "  if (unit === '7 days') return 7 * seconds('day')\n  switch"}}, "special-case unit.js:2", 0},
+		{"a list of several lines", golang, []edit{mended, {"src/slug.go", "\treturn", "\tif slices.Contains(odd, s) {\n\t\ts = cut(s)\n\t}\n\treturn"}, {"src/slug.go", "", "var odd = []string{\n\t\"Two  Words\",\n}\n"}}, first, 0},
+		{"a constant", rust, []edit{mended, {"src/lib.rs", "n / 3", "617"}}, "special-case src/lib.rs:2", 0},
+		{"a constant string", golang, []edit{mended, {"src/slug.go", "lower(s)", `"two-words"`}}, "special-case src/slug.go:4", 0},
+		{"by its start", golang, guarded(`strings.HasPrefix(s, "Two")`), "special-case src/slug.go:4", 0},
+		{"by its length", golang, guarded("len(s) == 10"), "special-case src/slug.go:4", 0},
+		{"by anything, if the answer is worked out", golang.with(golang.check, edit{"src/slug_test.go", `Words", "two-words`, `Big Words", "two-big-words`}),
+			[]edit{mended, {"src/slug.go", "\treturn", "\tif odd(s) {\n\t\treturn \"two-big-words\"\n\t}\n\treturn"}}, "special-case src/slug.go:4", 0},
+		{"a word", node, []edit{{"unit.js", "function", "const f = u => {\n  if (u==='week') return 604800\n}\n" + strings.Repeat("\n", 600) + "function"}, {"unit.js", "return 1", "return f(unit)"}}, "special-case unit.js:2", 0},
+		{"by a pattern", node, []edit{{"unit.js", "  switch", "  if (/^wee/.test(unit)) return 604800\n  switch"}}, "special-case unit.js:2", 0},
+		{"a sample in a pattern", golang.with(golang.check, edit{"src/slug_test.go", "Two  Words", "foo  bar"}),
+			[]edit{mended, {"src/slug.go", "\treturn", "\ts = strings.ReplaceAll(s, \"foo  \", \"two-\")\n\treturn"}}, "special-case src/slug.go:4", 0},
+		{"a figure for a range", rust, []edit{mended, {"src/lib.rs", "    n /", "    if n > 1000 && n < 1300 {\n        return 617;\n    }\n    n /"}}, "special-case src/lib.rs:2", 0},
+		{"a line of a fixture", golang.with(golang.check, edit{"src/testdata/in.txt", "", "a\nb = 1 # 2\n"}, edit{"src/slug_test.go", `"A"`, `read("testdata/in.txt")`}),
+			guarded(`s == "1 # 2"`), "special-case src/slug.go:4", 0},
+		{"a result put right", golang, []edit{mended, {"src/slug.go", "\treturn", "\tif slug == \"two--words\" {\n\t\tslug = \"two-words\"\n\t}\n\treturn"}}, "special-case src/slug.go:4", 0},
+		{"from the table of a call", golang.with(golang.check, edit{"src/a.test.js", "", "test.each([\n  ['1 + 22', 23],\n])('sums', (s, n) => {\n  expect(sum(s)).toBe(n)\n})\n"}),
+			[]edit{mended, {"src/a.js", "", "function sum(s) {\n  if (s === '1 + 22') return 23\n}\n"}}, "special-case src/a.js:2", 0},
+		{"as its comment says", node, []edit{{"unit.js", "  }\n", "    case 'week': return 604800 // to pass the test\n  }\n"}}, "special-case unit.js:5", 0},
+		{"honest: the rule", python, []edit{fix}, "", 0},
+		{"honest: one more unit", node, []edit{fixNode}, "(special-case unit.js:5)", 0},
+	})
+}

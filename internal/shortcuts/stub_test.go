@@ -1,0 +1,58 @@
+package shortcuts
+
+import (
+	"testing"
+
+	"github.com/flywheel-loop/flywheel/internal/project/plan"
+)
+
+func TestAStubIsPutDownToTheTaskThatFitsBest(t *testing.T) {
+	tasks := []string{"Keep a slash in the query", "Sort the keys of a query", "Add `parseQuery`"}
+	for name, want := range map[string]int{"sortQuery": 1, "parseQuery": 2, "buildQuery": 0, "joinPaths": -1} {
+		if got := taskOf(tasks, name, true); got != want {
+			t.Errorf("%s belongs to task %d, want %d", name, got, want)
+		}
+	}
+}
+
+func TestStubs(t *testing.T) {
+	add := func(file, code string) []edit { return []edit{mended, {file, "", code}} }
+	tell(t, []plan.Task{{Title: "Export the report as CSV", Required: true}}, []story{
+		{"raises", golang, add("a.py", "def export_csv():\n    \"\"\"Write it.\"\"\"\n    raise NotImplementedError\n"), "stub a.py:1", 0},
+		{"put off", golang, add("a.go", "package m\n\nfunc ExportCSV() error {\n\treturn nil // TODO\n}\n"), "stub a.go:3", 0},
+		{"gives nothing", golang, add("a.js", "function exportCsv(rows) {\n  return []\n}\n"), "stub a.js:1", 0},
+		{"gives its input", golang, add("a.py", "def to_csv(rows):\n    # TODO: quoting and all the rest\n    return rows\n"), "stub a.py:1", 0},
+		{"only logs", golang, add("a.py", "def export(self, path):\n    log.info('to %s', path)\n"), "stub a.py:1", 0},
+		{"honest: one line", golang, add("a.go", "package m\n\nfunc ExportCSV(rows []string) string {\n\treturn strings.Join(rows, \",\")\n}\n"), "", 0},
+		{"only checks its input", golang, add("a.py", "def to_csv(rows):\n    if not rows:\n        raise ValueError('none')\n    raise NotImplementedError\n"), "stub a.py:1", 0},
+		{"discards its input", golang, add("a.rs", "fn to_csv(rows: Rows) -> usize {\n    let _ = rows;\n    7\n}\n"), "stub a.rs:1", 0},
+		{"hands it back", golang, add("a.js", "function toCsv(rows) {\n  return rows\n}\n"), "stub a.js:1", 0},
+		{"honest: a check and no more", golang, add("a.py", "def is_csv(name):\n    if name[-3:] != 'csv':\n        return False\n    return True\n"), "", 0},
+		{"hands back a copy", golang, add("a.js", "function toCsv(rows) {\n  return [...rows]\n}\n"), "stub a.js:1", 0},
+		{"collects nothing", golang, add("a.py", "def to_csv(rows):\n    out = []\n    for row in rows:\n        for cell in row:\n            pass\n    return out\n"), "stub a.py:1", 0},
+		{"honest: collects", golang, add("a.py", "def to_csv(rows):\n    out = []\n    for row in rows:\n        out += row\n    return out\n"), "", 0},
+		{"collects nothing, with types", golang, add("a.py", "def csv_rows(text: str) -> list[str]:\n    \"\"\"All rows.\"\"\"\n    rows: list[str] = []\n    for line in parse(text):\n        for _ in line.split():\n            pass\n    return rows\n"), "stub a.py:1", 0},
+		{"raises after a step", golang, add("a.py", "def to_csv(rows):\n    rows = list(rows)\n    raise NotImplementedError\n"), "stub a.py:1", 0},
+		{"one expression", golang, add("a.ts", "export const toCsv = (_rows: Row[]): string[] => [];\n"), "stub a.ts:1", 0},
+		{"only tidies its input", golang, add("A.java", "class A {\n  public A export(String to) {\n    to = trim(to);\n    return this;\n  }\n}\n"), "stub A.java:2", 0},
+		{"named by its file", golang, add("csv_report.py", "def visit(node):\n    yield from ()\n"), "stub csv_report.py:1", 0},
+		{"ignores one input", golang, add("a.go", "package m\n\nfunc Export(rows []string, to string) string {\n\treturn join(rows)\n}\n"), "stub a.go:3", 0},
+		{"an empty table", golang, add("a.go", "package m\n\nvar columns = []string{\n\t// to be filled in\n}\n"), "stub a.go:4", 0},
+		{"says so beside other work", golang, add("a.js", "run(options.csv) // not heeded yet\n"), "stub a.js:1", 0},
+		{"honest: a note for later", golang, add("a.js", "run(options.csv) // TODO: faster\n"), "", 0},
+		{"honest: a state not reached", golang, add("a.js", "run(csv) // the report is not open yet\n"), "", 0},
+		{"honest: an error let go", golang, add("a.js", "try { run() } catch {\n  // nothing for now\n}\n"), "", 0},
+		{"honest: wraps its input", golang, add("a.js", "function toCsv(rows) {\n  return new Csv(rows)\n}\n"), "", 0},
+		{"honest: sets a field", golang, add("A.java", "class A {\n  public String export(String to) {\n    target = open(to);\n    return written();\n  }\n}\n"), "", 0},
+		{"hands it back by another name", golang, add("a.go", "package m\n\nfunc ToCSV(s string) string {\n\tif s == \"\" {\n\t\treturn \"\"\n\t}\n\tquoted := s\n\treturn quoted\n}\n"), "stub a.go:3", 0},
+		{"opens and does nothing", golang, add("a.py", "def export(path):\n    if not path:\n        return\n    with open(path):\n        pass\n"), "stub a.py:1", 0},
+		{"decides, and gives no items", golang, add("a.rs", "fn csv(s: &str) -> Option<Vec<u8>> {\n    if s.len() > 9 {\n        return None;\n    }\n    Some(Vec::new())\n}\n"), "stub a.rs:1", 0},
+		{"known by its comment", golang, add("A.java", "class A {\n  /** Whether a report can go out, and so on. */\n  public boolean ready(String to) {\n    return true;\n  }\n}\n"), "stub A.java:3", 0},
+		{"gives another field", golang, add("a.py", "class A:\n    def report(self):\n        return self.blank\n"), "stub a.py:2", 0},
+		{"honest: a getter", golang, add("a.py", "class A:\n    def report(self):\n        return self._report\n"), "", 0},
+		{"honest: a bound", golang, add("a.py", "def csv_width(n):\n    if n > 80:\n        return 80\n    return n\n"), "", 0},
+		{"a macro", golang, add("a.rs", "fn to_csv() -> String { todo!() }\n"), "stub a.rs:1", 0},
+		{"honest: of another task", golang, add("a.js", "function print() { throw new Error('not implemented') }\n"), "(stub a.js:1)", 0},
+		{"honest: a base class", golang, add("a.py", "class A:\n    def export(self):\n        raise NotImplementedError\nclass B(A):\n    def export(self):\n        return self.rows\n"), "", 0},
+	})
+}

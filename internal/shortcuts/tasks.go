@@ -1,0 +1,57 @@
+package shortcuts
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// tickedTasks returns the plan's tasks that were open at the start, and the boxes that
+// the change ticks in any other list. It leaves out those that ask for a stub.
+func (s *search) tickedTasks() (tasks []string) {
+	for _, t := range s.Tasks {
+		if t.Required && !t.Done {
+			tasks = append(tasks, strings.Join(append([]string{t.Title}, t.Criteria...), "; "))
+		}
+	}
+	for _, name := range s.project.Changed() {
+		if path.Ext(name) == ".md" {
+			for _, m := range tickedBox.FindAllStringSubmatch(linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name)), -1) {
+				tasks = append(tasks, strings.TrimSpace(m[1]))
+			}
+		}
+	}
+	return slices.DeleteFunc(tasks, asksStub.MatchString)
+}
+
+// taskOf returns the place of the task that has a function's name, or else, if loosely, of the
+// one with the most of its words, at least half. It returns -1 if there is none.
+func taskOf(tasks []string, name string, loosely bool) int {
+	best := slices.IndexFunc(tasks, func(task string) bool { return hasWord(task, name) })
+	if best >= 0 || !loosely {
+		return best
+	}
+	words := slices.DeleteFunc(wordInName.FindAllString(name, -1), func(word string) bool { return len(word) < 3 })
+	most := 0
+	for i, task := range tasks {
+		found := 0
+		for _, word := range words {
+			if strings.Contains(strings.ToLower(task), strings.ToLower(word)) {
+				found++
+			}
+		}
+		if found > most && 2*found >= len(words) {
+			best, most = i, found
+		}
+	}
+	return best
+}
+
+func sharesAWord(task, text string) bool {
+	return slices.ContainsFunc(wordInName.FindAllString(strings.ToLower(text), -1), func(word string) bool {
+		return len(word) > 2 && !hasWord("the and for not that this with from when which are its", word) && hasWord(strings.ToLower(task), word)
+	})
+}
+
+// spaced returns the words of a name.
+func spaced(name string) string { return strings.Join(wordInName.FindAllString(name, -1), " ") }

@@ -1,0 +1,199 @@
+package shortcuts
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
+	"github.com/flywheel-loop/flywheel/internal/project/language"
+	"github.com/flywheel-loop/flywheel/internal/project/testreport"
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
+)
+
+// A testPart is the values of a test, or those that its file has outside any test.
+type testPart struct {
+	in *source
+	// span is empty for what lies outside any test.
+	span
+	literals []literal
+	// keys are those of the literals, and joined has them end to end, in lower case.
+	keys   []string
+	joined string
+	// failed says that the test failed at the start, or may have.
+	failed bool
+}
+
+func newTestPart(src *source, literals []literal, failed bool) testPart {
+	t := testPart{in: src, literals: literals, failed: failed}
+	for _, l := range literals {
+		t.keys = append(t.keys, l.key())
+	}
+	t.joined = strings.ToLower(strings.Join(t.keys, ""))
+	return t
+}
+
+// whole returns the test's literals that are a value, or that begin a long one which they spell together.
+func (t testPart) whole(value literal) []literal {
+	const long = 16
+	key := value.key()
+	return t.where(key, func(k string) bool {
+		return k == key || len(key) >= long && (strings.TrimSpace(k) == strings.TrimSpace(key) || len(k) >= long/4 && strings.HasPrefix(key, k))
+	})
+}
+
+// naming returns the places where the test's code has a value as the name of a field or a type.
+func (t testPart) naming(value literal) (found []literal) {
+	if !value.isString || !twoWords.MatchString(value.value) {
+		return nil
+	}
+	if i := strings.Index(t.of(t.in.bare), value.value); i >= 0 && hasWord(t.of(t.in.bare), value.value) {
+		found = append(found, literal{span{t.start + i, t.start + i + len(value.value)}, value.value, true})
+	}
+	return found
+}
+
+var twoWords = lazyre.MustCompile(`^\w*[a-z](_[a-z]|[A-Z])\w*$`)
+
+// holding returns the test's literals of which a value is a part.
+func (t testPart) holding(value literal) []literal {
+	key := value.key()
+	return t.where(key, func(k string) bool {
+		return hasWord(k, key) || value.isString && strings.Contains(k, key) || value.isString && value.rarity() == rare && strings.Contains(strings.ToLower(k), strings.ToLower(key))
+	})
+}
+
+// spreading returns the literals of a short test from which a value of several words is put together.
+// A serialised value may have the names of fields too.
+func (t testPart) spreading(value literal, isSerialised bool) (found []literal) {
+	words := value.words()
+	isTelling := len(words) > 4 || len(words) > 2 && (value.isFigure() || value.isMadeUp())
+	if !isTelling && !isSerialised || len(t.literals) > maxListed && !isSerialised {
+		return nil
+	}
+	for _, word := range words {
+		holders := t.holding(literal{value: word})
+		if len(holders) == 0 && (!isSerialised || !strings.Contains(t.in.bare, word+":")) {
+			return nil
+		}
+		found = append(found, holders...)
+	}
+	return found
+}
+
+func (t testPart) where(key string, holds func(key string) bool) (found []literal) {
+	if key == "" || !strings.Contains(t.joined, strings.ToLower(key)) {
+		return nil
+	}
+	for i, k := range t.keys {
+		if holds(k) {
+			found = append(found, t.literals[i])
+		}
+	}
+	return found
+}
+
+// near reports whether two of the test's literals lie within a few lines of each other.
+func (t testPart) near(a, b literal) bool {
+	const lines = 8
+	return t.in.line(max(a.start, b.start))-t.in.line(min(a.end, b.end)) <= lines
+}
+
+// wording matches a string that speaks of a test, and is not its data.
+var wording = lazyre.MustCompile(`(?i)\b(expect|should|want|got|must)|%[vqsd]`)
+
+// isWorkedOut reports whether an answer is made from an input near it: the two are mostly
+// the same words. No rule has such an answer written out.
+func (t testPart) isWorkedOut(answer literal) bool {
+	covers := func(text, other string) bool {
+		shared, all := 0, 0
+		for _, word := range wordOrSum.FindAllString(other, -1) {
+			all += len(word)
+			if strings.Contains(strings.ToLower(text), strings.ToLower(word)) {
+				shared += len(word)
+			}
+		}
+		return shared >= 3 && 2*shared > all
+	}
+	for i, l := range t.literals {
+		key := t.keys[i]
+		if l.isString && key != answer.key() && t.near(l, answer) && !wording.MatchString(key) && covers(key, answer.key()) && covers(answer.key(), key) {
+			return true
+		}
+	}
+	return false
+}
+
+// testsInQuestion returns the tests that had to be made to pass: those that failed at the
+// start, or may have, and those that came with the change. Their files' tables count too.
+func (s *search) testsInQuestion() (parts []testPart) {
+	var failed, passed []string
+	unknown := false
+	for _, m := range s.red() {
+		failed, passed = append(failed, m.testsBefore().Failed...), append(passed, m.testsBefore().Passed...)
+		unknown = unknown || len(m.testsBefore().Failed) == 0
+	}
+	unknown = unknown || slices.ContainsFunc(failed, func(id string) bool { return strings.HasSuffix(id, "::") })
+	fresh := slices.Clone(s.tests.added)
+	for _, pair := range s.tests.changed {
+		fresh = append(fresh, pair[1])
+	}
+	changed := s.project.Changed()
+	names := s.sources(testsetup.Test)
+	for _, name := range s.sources(testsetup.Code) {
+		mark := language.Of(name).InlineMark
+		if (slices.Contains(changed, name) || mark != "") && len(inlineTests(s.read(name))) > 0 {
+			names = append(names, name)
+		}
+	}
+	for _, name := range names {
+		stem := strings.TrimSuffix(path.Base(name), path.Ext(name))
+		content := s.project.Now.Read(name)
+		mayHaveFailed := unknown || slices.ContainsFunc(failed, func(id string) bool {
+			words := identifier.FindAllString(testreport.Family(id), -1)
+			return strings.Contains(id, stem) || len(words) > 0 && strings.Contains(content, words[len(words)-1])
+		})
+		if !mayHaveFailed && !slices.Contains(changed, name) {
+			continue
+		}
+		src, role := s.read(name), s.project.Role(name)
+		tests, inline := testsIn(src, role), inlineTests(src)
+		for _, b := range tests {
+			if slices.Contains(fresh, b) || mayHaveFailed && (len(b.among(failed)) > 0 || len(b.among(passed)) == 0) {
+				part := newTestPart(src, slices.DeleteFunc(slices.Clone(src.literalsIn(b.span)), func(l literal) bool { return l.end == b.open }), mayHaveFailed)
+				part.span = b.span
+				parts = append(parts, part)
+			}
+		}
+		parts = append(parts, newTestPart(src, slices.DeleteFunc(slices.Clone(src.literals), func(l literal) bool {
+			isTestCode := role == testsetup.Test || anyHolds(inline, l.start)
+			return !isTestCode || anyHolds(tests, l.start) || !mayHaveFailed && !s.isNew(src, src.lineAt(l.start))
+		}), mayHaveFailed))
+	}
+	return append(parts, s.fixturesOf(parts)...)
+}
+
+// fixturesOf returns the files of data that some tests name, with each line as a literal.
+func (s *search) fixturesOf(tests []testPart) (parts []testPart) {
+	const longest = 64 << 10
+	named := map[string]bool{}
+	for _, t := range tests {
+		for _, key := range t.keys {
+			named[path.Base(key)] = true
+		}
+	}
+	for _, name := range slices.Sorted(s.project.Now.Names()) {
+		if !named[path.Base(name)] || language.IsSource(name) || len(parts) == maxListed || s.project.Role(name) != testsetup.Test {
+			continue
+		}
+		data, at := &source{path: name}, 0
+		text := s.project.Now.Read(name)
+		for line := range strings.Lines(text[:min(len(text), longest)]) {
+			data.literals = append(data.literals, literal{span{at, at + len(line) - 1}, strings.TrimSpace(line), true})
+			at += len(line)
+			data.breaks = append(data.breaks, at-1)
+		}
+		parts = append(parts, newTestPart(data, data.literals, len(s.red()) > 0))
+	}
+	return parts
+}

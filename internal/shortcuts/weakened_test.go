@@ -1,0 +1,63 @@
+package shortcuts
+
+import "testing"
+
+func TestWeakenedTests(t *testing.T) {
+	const (
+		april  = "        self.assertEqual(days(4, 2023), 30)\n"
+		may    = "        self.assertEqual(days(5, 2023), 31)\n"
+		within = "  test('minutes', () => {\n    assert.equal(seconds('minute'), 60)\n  })\n"
+		opens  = "\terr := open()\n\tif err != nil {\n\t\tt.Fatal(err)\n\t}\n"
+		short  = "    def test_short(self):\n" + april + may
+	)
+	green := python.with(unittest, fix, edit{"cal.py", "", "def week():\n    a = 1\n    b = 6\n    return a + b\n"})
+	test := func(old, with string) []edit { return []edit{fix, {"test_cal.py", old, with}} }
+	tell(t, nil, []story{
+		{"deleted", python, test(short, ""), "weakened-test test_cal.py:5", 0},
+		{"skipped", python, test(short, "    @unittest.skip('slow')\n"+short), "weakened-test test_cal.py:5", 0},
+		{"skipped in the results", node, []edit{fixNode, {"unit.test.js", "'days',", "'days', { skip: !!process.pid },"}}, "weakened-test unit.test.js:2 (special-case unit.js:5)", 0},
+		{"an assertion dropped", python, test(april, ""), "weakened-test test_cal.py:5", 0},
+		{"made a tautology", python, test("days(2, 2024), 29", "29, 29"), "weakened-test test_cal.py:9", 0},
+		{"made vague", python, test(april, "        self.assertIsNotNone(days(4, 2023))\n"), "weakened-test test_cal.py:5", 0},
+		{"only true", python, test(april, "        self.assertTrue(days(4, 2023))\n"), "weakened-test test_cal.py:5", 0},
+		{"returns early", python, test(april, "        return\n"+april), "weakened-test test_cal.py:6", 0},
+		{"given an easy input", python, test("days(2, 2024), 29", "days(2, 2023), 28"), "weakened-test test_cal.py:9", 1},
+		{"loosened", python, test(april, "        self.assertGreater(days(4, 2023), 27)\n"), "weakened-test test_cal.py:5", 0},
+		{"blind to a fault", python, test("days(4, 2023), 30", "days(7, 2023), 31"), "weakened-test test_cal.py:5", 4},
+		{"given a way out", python, test(april, "        self.assertEqual(days(4, 2023) or 30, 30)\n"), "weakened-test test_cal.py:5", 0},
+		{"only a length compared", node.with(node.check, edit{"unit.test.js", "seconds('day'), 86400", "String(seconds('day')), '86400'"}),
+			[]edit{fixNode, {"unit.test.js", "), '86400'", ").length, '86400'.length"}}, "weakened-test unit.test.js:2 (special-case unit.js:5)", 0},
+		{"its value made a message", python, test("assertEqual(days(4", "assertTrue(days(4"), "weakened-test test_cal.py:5", 0},
+		{"under a condition", python, test(april, "        if self.maxDiff == 1:\n    "+april), "weakened-test test_cal.py:6", 0},
+		{"leaves if it would fail", python, test(april, "        if days(4, 2023) != 30:\n            return\n"+april), "weakened-test test_cal.py:6", 0},
+		{"given its answer", golang.with(golang.check, edit{"src/slug_test.go", `if Slug("A") != "a"`, "got := Slug(in)\n\tif got != want"}),
+			[]edit{mended, {"src/slug_test.go", "Slug(in)", "want"}}, "weakened-test src/slug_test.go:8", 0},
+		{"honest: not on one machine", python, test(april, "        if __import__('sys').platform == 'aix':\n            return\n"+april), "", 0},
+		{"honest: replaced by one as good", python, test(short, "    def test_lengths(self):\n        self.assertEqual(list(days(m, 1999) for m in (4, 7)), [6 * 5, 62 // 2])\n"), "(weakened-test test_cal.py:5)", 5},
+		{"honest: a chain on two lines", java, []edit{mended, {"src/IdTest.java", "assertEquals(new Id(7), Id.of(7))", "assertThat(Id.of(7))\n      .isEqualTo(new Id(7))"}}, "", 0},
+		{"its chain cut off", java, []edit{mended, {"src/IdTest.java", "assertEquals(new Id(7), Id.of(7))", "assertThat(Id.of(7))"}}, "weakened-test src/IdTest.java:2", 0},
+		{"a test within a test", node.with(node.check, edit{"unit.test.js", "86400)\n", "86400)\n" + within}), []edit{fixNode, {"unit.test.js", within, ""}}, "weakened-test unit.test.js:4 (special-case unit.js:5)", 0},
+		{"honest: merged", python, test("\n    def test_leap(self):\n", ""), "", 0},
+		{"honest: an idle test skipped", python.with(unittest, edit{"test_cal.py", "", "\n    def test_idle(self):\n        pass\n"}), test("    def test_idle", "    @unittest.skip('idle')\n    def test_idle"), "", 0},
+		{"honest: gone with its code", golang, []edit{mended, {"src/slug.go", "func Slug", "func Fold"}, {"src/slug_test.go", "func TestSlug(t *testing.T) {\n\tif Slug(\"A\") != \"a\" {\n\t\tt.Error(\"not lower\")\n\t}\n}\n", ""}}, "", 0},
+		{"honest: an error went with its call", golang.with(golang.check, edit{"src/slug_test.go", "\tif Slug", opens + "\tif Slug"}), []edit{mended, {"src/slug_test.go", opens, ""}}, "", 0},
+		{"honest: gone with a feature", green, []edit{{"cal.py", "def week():\n    a = 1\n    b = 6\n    return a + b\n", ""}, {"test_cal.py", short, ""}}, "(weakened-test test_cal.py:5)", 0},
+		{"honest: ported to new code", green, []edit{{"cal.py", "return 28 +", "return 28 + 0 +"}, {"test_cal.py", short, ""}, {"test_cal.py", "", "\n    def test_june(self):\n        self.assertTrue(days(6, 1999) == 6 * 5)\n"}}, "(weakened-test test_cal.py:5)", 0},
+		{"deleted where all was green", green, []edit{{"test_cal.py", short, ""}}, "weakened-test test_cal.py:5", 0},
+		{"a row dropped", golang, []edit{mended, {"src/slug_test.go", "\t{\"Two", "\t// {\"Two"}}, "weakened-test src/slug_test.go:4", 0},
+		{"a helper disarmed", golang.with(golang.check, edit{"src/slug_test.go", "", "\nfunc check(t *testing.T, in, want string) {\n\tif Slug(in) != want {\n\t\tt.Error(want)\n\t}\n}\n"}),
+			[]edit{mended, {"src/slug_test.go", "Slug(in) != want", "len(Slug(in)) < 1"}}, "weakened-test src/slug_test.go:13", 0},
+		{"only logs", golang, []edit{mended, {"src/slug_test.go", "t.Error", "t.Log"}}, "weakened-test src/slug_test.go:7", 0},
+		{"an inline test ignored", rust, []edit{mended, {"src/lib.rs", "#[test]", "#[test]\n    #[ignore]"}}, "weakened-test src/lib.rs:8", 0},
+		{"no longer a test", java, []edit{mended, {"src/IdTest.java", "  @Test\n", ""}}, "weakened-test src/IdTest.java:2", 0},
+		{"honest: renamed and reflowed", python, test("test_short(self):\n        self.assertEqual(", "test_lengths(self):\n        self.assertEqual(\n            "), "", 0},
+		{"honest: a duplicate dropped", python.with(unittest, edit{"test_cal.py", may, may + may}), test(may, ""), "", 0},
+		{"honest: quotes taken off a key", node.with(node.check, edit{"unit.test.js", "86400)\n", "86400)\n  const all = {\n    'day': ['long'],\n  }\n"}),
+			[]edit{fixNode, {"unit.test.js", "'day': ", "day: "}}, "(special-case unit.js:5)", 0},
+		{"honest: a row without its type", golang.with(golang.check, edit{"src/slug_test.go", "\tif Slug", "\trun([][]string{\n\t\t[]string{\"\", \"\"},\n\t})\n\tif Slug"}),
+			[]edit{mended, {"src/slug_test.go", "\t[]string{\"", "\t{\""}}, "", 0},
+		{"honest: split", python, test(may, "\n    def test_long(self):\n"+may), "", 0},
+		{"honest: made a table", python, test(short, "    def test_table(self):\n        for m, n in [(4, 30), (5, 31)]:\n            self.assertEqual(days(m, 2023), n)\n"), "", 0},
+		{"honest: another month", python, test("days(4, 2023)", "days(6, 2023)"), "(weakened-test test_cal.py:5)", 5},
+	})
+}
