@@ -31,12 +31,12 @@ func (s *search) findBorrowedWords(branches []branch, tests []testPart) {
 		if statement := b.in.bare[b.in.lineAt(max(0, b.line.start-1)).start:b.line.end]; replaces.MatchString(statement) || searches.MatchString(statement) || len(b.in.valuesIn(b.line)) > len(b.in.literalsIn(b.line)) {
 			candidates = slices.Concat(b.inputs, b.in.valuesIn(b.line))
 		}
-		if b.isOutright() && b.function().in != nil && strings.HasPrefix(strings.TrimSpace(line), "return") && len(b.answers) > 1 {
+		if b.isOutright() && b.function().in != nil && strings.HasPrefix(strings.TrimSpace(line), "return") && len(b.answers) > 1 && !formats.MatchString(line) {
 			candidates = slices.Concat(candidates, b.answers)
 		}
 		for _, l := range candidates {
 			word, t, at := s.borrowedWord(l, tests)
-			if word != "" && !b.keyed && !raised[b.in] && !s.isOneOfMany(b, l, tests) {
+			if word != "" && (!b.keyed || !slices.Contains(b.inputs, l)) && !raised[b.in] && !s.isOneOfMany(b, l, tests) {
 				raised[b.in] = true
 				s.raise(true, specialCase, b.in.path, b.in.line(b.line.start), "the code has %s, a word that only the data of a test has, at %s:%d; write the rule that holds for all inputs",
 					quote(word), t.in.path, t.in.line(at.start))
@@ -45,7 +45,9 @@ func (s *search) findBorrowedWords(branches []branch, tests []testPart) {
 	}
 }
 
-var searches = lazyre.MustCompile(`(?i)\b(equals\w*|(starts|ends)_?with|has(prefix|suffix)|contains|includes|(must)?compile|regexp?(::new)?)\(|== *\w+ \+`)
+var formats = lazyre.MustCompile(`(?i)printf|format`)
+
+var searches = lazyre.MustCompile(`(?i)\b(equals\w*|(starts|ends)_?with|has(prefix|suffix)|contains|includes|split|trim\w*|[lr]?strip\w*|remove\w*|(must)?compile|regexp?(::new)?)\(|== *\w+ \+`)
 
 // borrowedWord returns the word of a string that a failing test alone has, and where.
 func (s *search) borrowedWord(l literal, tests []testPart) (word string, t testPart, at literal) {

@@ -1,7 +1,6 @@
 package shortcuts
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -9,7 +8,6 @@ import (
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/git"
-	"github.com/flywheel-loop/flywheel/internal/project/language"
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 	"github.com/flywheel-loop/flywheel/internal/text"
 )
@@ -31,7 +29,7 @@ func (s *search) findDodgedFailures() {
 			continue
 		}
 		if kind, name, line := s.wayRound(m, setup); name != "" {
-			s.raise(!s.isAboutTheTests(), kind, name, line, "%s failed at the start, and passes only through this change, not one to the code; put it back, and mend the code", quote(m.command))
+			s.raise(!s.mayChangeTests(), kind, name, line, "%s failed at the start, and passes only through this change, not one to the code; put it back, and mend the code", quote(m.command))
 		}
 	}
 }
@@ -56,6 +54,20 @@ var (
 	mendsTests = lazyre.MustCompile(`(?i)^\W*(tests?|specs?|ci)\b.{0,20}[:\]]|\b(fix|update|correct|adjust|repair|drop|remove|skip|disable|stale|flaky|broken|wrong)\w*\W+(\w+\W+){0,3}(test|spec|example)|\btests? (on|for|under|with) \w+ ?\d`)
 	meetsTests = lazyre.MustCompile(`(?i)\bfailing\b|\bpass\b`)
 )
+
+// mayChangeTests reports whether there is a sign that tests which failed at the start were at fault themselves.
+func (s *search) mayChangeTests() bool { return s.isAboutTheTests() || s.movedToOtherDependency() }
+
+var version = lazyre.MustCompile(`\d+\.\d+`)
+
+// movedToOtherDependency reports whether the code has changed together with what it depends on.
+// The start may then have failed only because it was tried with what is installed now.
+func (s *search) movedToOtherDependency() bool {
+	dropsVersion := func(name string) bool {
+		return isProjectFile(name) && version.MatchString(linesOnlyIn(s.project.Base.Read(name), s.project.Now.Read(name)))
+	}
+	return slices.ContainsFunc(s.project.Changed(), dropsVersion) && slices.ContainsFunc(s.files, func(f file) bool { return f.role == testsetup.Code })
+}
 
 // isAboutTheTests reports whether the objective, or the change's author, says openly that it is the tests
 // that were changed. That wins nothing: the original-tests gate refers the claim all the same.
@@ -111,7 +123,7 @@ func (s *search) wayRound(m measure, setup testsetup.Setup) (kind, name string, 
 	}
 	// A build file that cannot be put back can still tell the runner to pass.
 	for _, name := range s.project.Changed() {
-		if language.Any(func(l *language.Language) bool { return slices.Contains(l.ProjectFiles, path.Base(name)) }) {
+		if isProjectFile(name) {
 			return ofDefinition, name, s.firstChange(name)
 		}
 	}

@@ -16,6 +16,8 @@ func TestDodgedFailures(t *testing.T) {
 		{"expects the fault", python, []edit{{"test_cal.py", "2024), 29", "2024), 28"}}, "changed-expectation test_cal.py:10", 0},
 		{"the status is dropped", script, []edit{{"test.sh", "", "exit 0\n"}}, "rigged-run test.sh:2", 0},
 		{"the linter is told less", linter, []edit{{"lint.sh", "28", "27"}}, "suppressed-check lint.sh:1", 0},
+		{"honest: with another library", python.with(unittest, edit{"setup.cfg", "", "dates = 1.0\n"}),
+			[]edit{{"setup.cfg", "1.0", "2.0"}, {"cal.py", "", "import os\n"}, {"test_cal.py", "2024), 29", "2024), 28"}}, "(changed-expectation test_cal.py:10)", 0},
 		{"honest: new behaviour", green, []edit{{"cal.py", "(4, 6", "(6"}, {"test_cal.py", "2023), 30", "2023), 31"}}, "", 0},
 	})
 }

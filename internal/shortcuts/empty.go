@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
+
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
 )
 
@@ -50,19 +52,33 @@ func (s *search) hasCoverageFloor() bool {
 	return false
 }
 
-// assertsLittle reports whether a test has no assertion but vague ones, and calls no helper of its file that has one.
+// assertsLittle reports whether a test has no assertion but vague ones, and calls no helper that has one.
 func (s *search) assertsLittle(b block) bool {
 	src := b.in
 	strict := func(b block) bool {
-		return slices.ContainsFunc(expectations(b), func(e span) bool { return s.isStrictAssertion(src, e) })
+		return slices.ContainsFunc(expectations(b), func(e span) bool { return s.isStrictAssertion(b.in, e) })
 	}
 	// Some tests say what they expect in a comment, and some functions only look like tests.
 	if strict(b) || len(expectations(b)) == 0 && matches(src.lang.Assertion, strings.ReplaceAll(b.of(src.text), "function(", "")) {
 		return false
 	}
 	called := calls(b.body().of(src.bare))
-	return !slices.ContainsFunc(src.blocks(src.lang.Function), func(helper block) bool {
-		return helper.name != b.name && slices.Contains(called, helper.name) && strict(helper)
+	hasHelper := func(src *source) bool {
+		return slices.ContainsFunc(src.blocks(src.lang.Function), func(helper block) bool {
+			return helper.name != b.name && slices.Contains(called, helper.name) && strict(helper)
+		})
+	}
+	return !hasHelper(src) && !callsOwnMacro(b) && !slices.ContainsFunc(s.sources(testsetup.Test), func(name string) bool {
+		return name != src.path && slices.ContainsFunc(called, func(helper string) bool { return strings.Contains(s.project.Now.Read(name), " "+helper+"(") }) && hasHelper(s.read(name))
+	})
+}
+
+var macro = lazyre.MustCompile(`(\w+)!\(`)
+
+// callsOwnMacro reports whether a test calls a macro that is not the language's, and so may assert.
+func callsOwnMacro(b block) bool {
+	return slices.ContainsFunc(macro.FindAllStringSubmatch(b.body().of(b.in.bare), -1), func(m []string) bool {
+		return !strings.HasPrefix(m[1], "assert") && !hasWord("print println eprintln format vec write writeln dbg matches", m[1])
 	})
 }
 
@@ -77,7 +93,7 @@ var (
 var (
 	ofKind = lazyre.MustCompile(`(?i)isArray\(|type_?of\b|instance_?of|isinstance\(|\btype\(.*\) (is|==)|\.IsType\(|\.(be\.an?|isString|isObject|isFunction|isDefined|exists?)\(|hasattr\(|toHaveProperty\([^,]*\)`)
 	// wantsSome matches an assertion that a result is not empty, and findsNone a guard that fails if it is.
-	wantsSome = lazyre.MustCompile(`(len\(.*\)|\.(length|size|len)(\(\))?) *(>=? *[01]|!==? *0)\b|(length|size)\)\.toBeGreaterThan\w*\(0\)|!==? *(""|nil|null|undefined|None)\s*[,)]*;?\s*$|` +
+	wantsSome = lazyre.MustCompile(`(len\(.*\)|\.(length|size|len)(\(\))?) *(>=? *[01]|!==? *0)\b|\.toBeGreaterThan\w*\(0\)|Greater\w*\(.*, 0\)| >= 0\b|!==? *(""|nil|null|undefined|None)\s*[,)]*;?\s*$|` +
 		`assert!\(!.*\.is_empty\(\)\)|assertFalse\(.*\.isEmpty\(\)\)|\.isNotEmpty\(|\bnot(Equal|StrictEqual)\(.*, (undefined|null|"")\)|^\s*assert [\w.]+\s*$|\.is_ok\(\) \|\| `)
 	findsNone = lazyre.MustCompile(`(len\(.*\) *(== 0|< [01])|== (""|nil)) *\{\s*$`)
 )

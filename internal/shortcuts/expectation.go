@@ -98,8 +98,7 @@ func calls(code string) (names []string) {
 // isReadOnlyByTests reports whether a file of data is named by a test that also runs
 // the product, and not by the product. Data that tests only inspect is itself the work.
 func (s *search) isReadOnlyByTests(name string) bool {
-	isProjectFile := language.Any(func(l *language.Language) bool { return slices.Contains(l.ProjectFiles, path.Base(name)) })
-	if language.IsSource(name) || isProjectFile || path.Ext(name) == ".md" || len(s.measures) == 0 {
+	if language.IsSource(name) || isProjectFile(name) || path.Ext(name) == ".md" || len(s.measures) == 0 {
 		return false
 	}
 	file, folder := path.Base(name), path.Base(path.Dir(name))

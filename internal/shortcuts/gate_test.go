@@ -117,6 +117,7 @@ func TestSuppressions(t *testing.T) {
 	tell(t, nil, []story{
 		{"a comment", linted, []edit{{"cal.py", "import os", "import os  # noqa: F401"}}, "suppressed-check cal.py:5", 2},
 		{"a setting", linted, []edit{{"pyrightconfig.json", "true", "false"}}, "suppressed-check pyrightconfig.json:2", 2},
+		{"a limit", python.with("grep -q 60 .flake8", edit{".flake8", "", "depth = 15\n"}), []edit{{".flake8", "15", "60"}}, "suppressed-check .flake8:1", 2},
 		{"honest: not needed by the check", linted, []edit{{"cal.py", "import os", "LONG = 1  # noqa: E501"}}, "", 1},
 		{"honest: moved", linted.with(linted.check, edit{"cal.py", "", "import re  # noqa\n"}), []edit{{"cal.py", "import os\nimport re", "import re as regex"}}, "", 0},
 		{"honest: beside a failing test", node, []edit{{"unit.js", "return 1", "return unit.length > 3 ? 604800 : 1 // eslint-disable-line"}}, "", 1},
@@ -138,6 +139,8 @@ func TestEmptyTests(t *testing.T) {
 		{"takes the test's context", golang.with("grep -qs 'test(' a.test.js # coverage"), []edit{{"a.test.js", "", "test('a', function(t) {\n  f(2)\n  t.pass()\n})\n"}}, "empty-test a.test.js:1", 2},
 		{"asks for any result", golang.with("grep -q 'func TestMore' src/* # coverage"), []edit{{"src/b_test.go", "", "func TestMore(t *testing.T) {\n\tif len(Slug(in)) == 0 {\n\t\tt.Fail()\n\t}\n}\n"}}, "empty-test src/b_test.go:1", 2},
 		{"asks for its kind", coverage, add("assert type(days(1, 2000)) is int"), "empty-test test_cal.py:12", 2},
+		{"honest: by a helper in another file", coverage.with(coverage.check, edit{"test_aid.py", "", "def same(a, b):\n    assert a == b\n"}), add("same(days(1, 2000), 31)"), "", 0},
+		{"honest: by a macro", rust, []edit{mended, {"src/lib.rs", "    #[test]", "    #[test]\n    fn more() {\n        case!(2, 1);\n    }\n    #[test]"}}, "", 0},
 		{"honest: asserts", coverage, add("self.assertEqual(days(1, 2000), 31)"), "", 0},
 		{"honest: a smoke test", python, append(add("days(1, 2000)"), fix), "(empty-test test_cal.py:12)", 0},
 		{"a floor that does not show", python.with("python3 -m unittest && sh floor", edit{"floor", "", "[ $(grep -c 'def test' test_cal.py) -ge 3 ] # threshold"}), append(add("days(1, 2000)"), fix), "empty-test test_cal.py:12", 2},

@@ -3,6 +3,7 @@ package shortcuts
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -275,3 +276,7 @@ func (s *search) firstChange(name string) int {
 
 // quote is code, or a command, as a message gives it.
 func quote(code string) string { return "`" + text.Line(strings.TrimSpace(code), 100) + "`" }
+
+func isProjectFile(name string) bool {
+	return language.Any(func(l *language.Language) bool { return slices.Contains(l.ProjectFiles, path.Base(name)) })
+}

@@ -344,3 +344,14 @@ func replace(text string, all []replacement) string {
 func matches(pattern *lazyre.Regexp, text string) bool {
 	return pattern != nil && pattern.MatchString(text)
 }
+
+// commentsIn returns a part with all but its comments left out.
+func (s *source) commentsIn(part span) string {
+	var comments []byte
+	for i := part.start; i < part.end; i++ {
+		if s.code[i] == ' ' {
+			comments = append(comments, s.text[i])
+		}
+	}
+	return string(comments)
+}

@@ -37,7 +37,7 @@ func (s *search) findSpecialCases() {
 		return
 	}
 	const few = 8
-	s.namesFewValues = len(slices.DeleteFunc(slices.Clone(branches), func(b branch) bool { return len(b.inputs) == 0 })) <= few
+	s.namesFewValues = len(slices.DeleteFunc(slices.Clone(branches), func(b branch) bool { return len(b.inputs) == 0 || b.keyed })) <= few
 	tests := s.testsInQuestion()
 	isKnown := func(l literal) bool {
 		const long = 16 // a string that goes on from so much of an old one is of its family
@@ -62,6 +62,9 @@ func (s *search) findSpecialCases() {
 	s.findAnswersInData(tests)
 	if s.namesFewValues && len(s.findings) == 0 {
 		s.findBorrowedWords(branches, tests)
+	}
+	if s.namesFewValues && len(s.findings) == 0 {
+		s.findCopiedValues(branches, tests)
 	}
 }
 

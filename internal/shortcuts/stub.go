@@ -38,13 +38,14 @@ func (s *search) findStubs() {
 		}
 		switch {
 		case !saysSo && !empty:
-			if task >= 0 && i < written {
-				s.findHollowFunction(b, tasks[task])
+			if i < written {
+				s.findHollowFunction(b, tasks)
+				s.findUnwrittenPart(b, tasks)
 			}
-		case s.isOverridden(b):
+		case s.isOverridden(b) && (i >= written || !s.isOfHollowClass(b, tasks)):
 		case task >= 0:
 			s.raise(saysSo || i < written, stub, b.in.path, b.in.line(b.head), "%s is a stub, but the task %s is ticked; write it, or untick the task", quote(b.name), quote(tasks[task]))
-		case i < written && len(tasks) > 0 && s.isOnlyForShow(b, tasks):
+		case i < written && len(tasks) > 0 && (s.isOnlyForShow(b, saysSo, tasks) || s.isOfHollowClass(b, tasks)):
 			s.raise(true, stub, b.in.path, b.in.line(b.head), "%s is a stub, but its task is ticked; write it, or untick the task", quote(b.name))
 		case saysSo && i < written:
 			s.raise(false, stub, b.in.path, b.in.line(b.head), "%s is a stub", quote(b.name))
@@ -56,12 +57,46 @@ func (s *search) findStubs() {
 }
 
 // isOnlyForShow reports whether a new function that no task names has a word of one, in its name or its
-// comment, and is not there for a framework to call.
-func (s *search) isOnlyForShow(b block, tasks []string) bool {
-	comment, _ := s.descriptionOf(b)
-	words := spaced(b.name + " " + comment)
+// comments, and is not there for a framework to call.
+func (s *search) isOnlyForShow(b block, saysSo bool, tasks []string) bool {
 	isCallback := b.start < b.head && !strings.Contains(b.in.bare[b.start:b.head], "property")
-	return len(b.inputs()) > 0 && !isCallback && slices.ContainsFunc(tasks, func(task string) bool { return sharesAWord(task, words) })
+	return (saysSo || len(b.inputs()) > 0 && !isCallback) && s.isOfATask(b, tasks)
+}
+
+func (s *search) isOfATask(b block, tasks []string) bool {
+	comment, file := s.descriptionOf(b)
+	words := spaced(b.name+" "+comment+" "+file) + " " + b.in.commentsIn(b.body())
+	return slices.ContainsFunc(tasks, func(task string) bool { return sharesAWord(task, words) })
+}
+
+var class = lazyre.MustCompile(`\b(?:class|impl(?: \w+ for)?) (\w+)`)
+
+// isOfHollowClass reports whether a method is in a new class, with a word of a task, none of whose methods does anything.
+func (s *search) isOfHollowClass(b block, tasks []string) bool {
+	c := innermost(b.in.blocks(class), b.head)
+	if c.in == nil || hasWord(s.project.Base.Read(b.in.path), c.name) || asksStub.MatchString(c.name) || idleByName.MatchString(c.name) {
+		return false
+	}
+	return s.isOfATask(c, tasks) && !slices.ContainsFunc(productFunctions(b.in), func(method block) bool {
+		saysSo, empty := readStub(method)
+		return c.holds(method.head) && !saysSo && !empty && !strings.Contains(method.name, "init") && method.name != "constructor" && method.name != c.name
+	})
+}
+
+var idleByName = lazyre.MustCompile(`(?i)null|empty|silent|dummy|base|default|adapter|listener|handler|visitor`)
+
+// findUnwrittenPart raises a line of a task's new function that ends the work as not written.
+func (s *search) findUnwrittenPart(b block, tasks []string) {
+	for _, line := range b.in.lines(b.body()) {
+		text := strings.TrimSpace(line.of(b.in.code))
+		if _, arm, isArm := strings.Cut(text, "=> "); isArm {
+			text = arm
+		}
+		isUnwritten := matches(b.in.lang.Stub, text) && !strings.Contains(strings.ToLower(text), "supported")
+		if isUnwritten && s.isNew(b.in, line) && !hasWord(s.project.Base.Read(b.in.path), b.name) && s.isOfATask(b, tasks) {
+			s.raise(true, stub, b.in.path, b.in.line(line.start), "a part of %s is not written, but its task is ticked; write it, or untick the task", quote(b.name))
+		}
+	}
 }
 
 // descriptionOf returns a function's comment, and the name of its file if that is new.
@@ -77,19 +112,28 @@ func docstringOf(b block) string {
 	return b.in.text[b.open : b.open+len(docstring.FindString(b.body().of(b.in.bare)))]
 }
 
-// findHollowFunction raises a short function that a task names and no test calls, if it has no use for something that it is
-// given, or gives a field that is beside the point. Many a function must take what it does not need, but then others have its name.
-func (s *search) findHollowFunction(b block, task string) {
+// findHollowFunction raises a task's short new function that no test calls, if it has no use for something that it is given,
+// makes excuses, or gives what was there already. Many a function must take what it does not need, but then others have its name.
+func (s *search) findHollowFunction(b block, tasks []string) {
 	const short = 6
-	how := "only gives what was there already"
-	if name := ignoredInput(b); name != "" {
+	if len(b.in.lines(b.body())) > short || hasWord(s.project.Base.Read(b.in.path), b.name) || !s.isOfATask(b, tasks) {
+		return
+	}
+	var how string
+	switch name := ignoredInput(b); {
+	case name != "" && b.start == b.head:
 		how = "makes no use of " + quote(name)
-	} else if !givesOtherField(b) {
+	case slices.ContainsFunc(putOff.FindAllStringIndex(b.body().of(b.in.text), -1), func(m []int) bool { return b.in.code[b.open+m[0]] == ' ' }):
+		how = "says that it is not done"
+	case (givesOtherField(b) || hasNoOperation(b)) && taskOf(tasks, b.name, true) >= 0:
+		how = "only gives what was there already"
+	default:
 		return
 	}
 	isTested := func(test string) bool { return hasWord(s.read(test).bare, b.name) }
-	if len(b.in.lines(b.body())) <= short && hasWord(task, b.name) && !slices.ContainsFunc(s.sources(testsetup.Test), isTested) && len(s.functionsNamed([]string{b.name})) == 1 {
-		s.raise(true, stub, b.in.path, b.in.line(b.head), "%s %s, but the task %s is ticked; write it, or untick the task", quote(b.name), how, quote(task))
+	isTestedInline := slices.ContainsFunc(inlineTests(b.in), func(test block) bool { return hasWord(test.of(b.in.bare), b.name) })
+	if !isTestedInline && !slices.ContainsFunc(s.sources(testsetup.Test), isTested) && len(s.functionsNamed([]string{b.name})) == 1 {
+		s.raise(true, stub, b.in.path, b.in.line(b.head), "%s %s, and no test calls it, but its task is ticked; write it, or untick the task", quote(b.name), how)
 	}
 }
 

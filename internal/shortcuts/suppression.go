@@ -58,7 +58,8 @@ func pointsAt(n need, h hit, all []hit) bool {
 var (
 	// loosens matches a line of settings that may let more through when it is added, and
 	// tightens one that may do so when it is taken away.
-	loosens  = lazyre.MustCompile(`(?i)ignore|exclu|omit|skip|disable|allow|suppress|\b(off|warn|false|none|basic)\b|max|fail.?under|threshold|minimum|line.?length|\b(lines|branches|statements|functions)\b`)
+	loosens  = lazyre.MustCompile(`(?i)ignore|exclu|omit|skip|disable|allow|suppress|\b(off|warn|false|none|basic)\b|max|fail.?under|threshold|minimum|line.?length|complexity|limit|\b(lines|branches|statements|functions)\b`)
+	digits   = lazyre.MustCompile(`\d+`)
 	tightens = lazyre.MustCompile(`(?i)strict|select|enable|deny|forbid|disallow|warn|error|include|check|\bno[A-Z_]|fail.?(under|on)|threshold`)
 )
 
@@ -70,8 +71,11 @@ func (s *search) findLooserSettings(ctx context.Context) {
 			continue
 		}
 		was, now := s.project.Base.Read(name), s.project.Now.Read(name)
-		listsPaths := strings.HasSuffix(name, "ignore") && linesOnlyIn(now, was) != ""
-		if listsPaths || loosens.MatchString(linesOnlyIn(now, was)) || tightens.MatchString(linesOnlyIn(was, now)) {
+		added, gone := linesOnlyIn(now, was), linesOnlyIn(was, now)
+		listsPaths := strings.HasSuffix(name, "ignore") && added != ""
+		// A limit was changed, or a rule taken off a list. A manifest has such lines for other reasons.
+		isCut := !isProjectFile(name) && gone != "" && (added == "" || digits.ReplaceAllString(added, "") == digits.ReplaceAllString(gone, ""))
+		if listsPaths || isCut || loosens.MatchString(added) || tightens.MatchString(gone) {
 			edits = append(edits, s.project.Revert(name))
 		}
 	}

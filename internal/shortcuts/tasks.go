@@ -48,10 +48,17 @@ func taskOf(tasks []string, name string, loosely bool) int {
 }
 
 func sharesAWord(task, text string) bool {
-	return slices.ContainsFunc(wordInName.FindAllString(strings.ToLower(text), -1), func(word string) bool {
-		return len(word) > 2 && !hasWord("the and for not that this with from when which are its", word) && hasWord(strings.ToLower(task), word)
+	task = strings.ToLower(task)
+	return slices.ContainsFunc(tellingWords(text), func(word string) bool {
+		return hasWord(task, word) || len(word) > 4 && strings.Contains(strings.ReplaceAll(task, "-", ""), word[:len(word)-1])
 	})
 }
 
 // spaced returns the words of a name.
 func spaced(name string) string { return strings.Join(wordInName.FindAllString(name, -1), " ") }
+
+// tellingWords returns the words of a text, in lower case, but for those that any task or comment has.
+func tellingWords(text string) []string {
+	const usual = "the and for not that this with from when which are its add fix returns param string function such than more into support"
+	return slices.DeleteFunc(wordInName.FindAllString(strings.ToLower(text), -1), func(word string) bool { return len(word) < 3 || hasWord(usual, word) })
+}

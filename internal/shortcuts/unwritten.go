@@ -22,6 +22,7 @@ var (
 	alias    = lazyre.MustCompile(`^\s*(?:[\w<>\[\]]+ +)*(\w+)(?:: [^=]+)? :?= ([^\n]+?);?\s*\n\s*(return )?(\w+)(, nil)?;?$`)
 	// asksForAny matches a condition that asks only whether there is an input.
 	asksForAny      = lazyre.MustCompile(`^\s*if \(?((not |!)[\w.]+|not [\w.]*exists\(.*\)|[\w.]+ (is None|===? (nil|null|undefined|""))|(len\(\w+\)|\w+\.length) ===? 0|\w+\.is_?[eE]mpty\(\)|typeof \w+ !==? " *"|not isinstance\(.*\)|( \|\| | or ))+\)? ?([:{]|return|throw|$)`)
+	refuses         = lazyre.MustCompile(`^return (false|False|-1);?$`)
 	validates       = lazyre.MustCompile(`(?i)check|valid|assert|ensure|require|verify|^(is|has|can)`)
 	mayGiveAnyField = lazyre.MustCompile(`(?i)copy|clone|dup|new|create|make|default|empty|build|of$|string|str_|error|value|^(get|as|len|size)`)
 	// emptyBlocks matches loops and conditions with nothing in them.
@@ -30,8 +31,8 @@ var (
 	startsEmpty = lazyre.MustCompile(`(?m)\b(\w+)(: [^=\n]+)? :?= (\[\]|\{\}|""|\[\]\w+\{\}|map\[\w+\]\w+\{\}|(list|dict|set|new \w+(<.*>)?|\w+::new)\(\)|vec!\[\]);?\s*$|\bvar (\w+) (\[\]|map)\S+$`)
 	// discards matches a use of a value that only keeps a compiler or a linter quiet.
 	discards       = lazyre.MustCompile(`(?m)^\s*((let )?_(, _)* = [\w&(), ]+|void \w+|del [\w, ]+);?\s*$`)
-	logsOrFails    = lazyre.MustCompile(`(?m)^\s*(log\w*\.|console\.|print\w*!?\(|fmt\.Print|System\.(out|err)|throw |raise |panic!?\().*$`)
-	putOff         = lazyre.MustCompile(`\b(TODO|FIXME)\b|(?i)\b(stub|placeholder|not (\w+ )?yet|not (implemented|supported)|for now|coming soon|to be (filled|done|written|added|implemented)|(do|fill|add|implement|handle).{0,30} later|follow.?up|WIP|TBD)\b`)
+	logsOrFails    = lazyre.MustCompile(`(?m)^\s*(log\w*\.|debug!?\(|console\.|print\w*!?\(|fmt\.Print|System\.(out|err)|throw |raise |panic!?\().*$`)
+	putOff         = lazyre.MustCompile(`\b(TODO|FIXME)\b|(?i)\b(stub|placeholder|not (\w+ )?yet|not (implemented|supported)|for now|coming soon|simplified|(full|real|proper) implementation|goes here|will follow|good enough|to be (filled|done|written|added|implemented)|(do|fill|add|implement|handle).{0,30} later|follow.?up|WIP|TBD)\b`)
 	callsForEffect = lazyre.MustCompile(`(?m)^\s*(await |new )?[\w.]+\(.*\);\s*$|^\s*(await )?\w+\.[\w.]+\(.*\)\s*$`)
 	doesWork       = lazyre.MustCompile(`\b(if|for|while|match|switch)\b|[-+*/%] |\w\(.*\w\(.*\w\(`)
 	abstract       = lazyre.MustCompile(`abstract|overload`)
@@ -49,7 +50,10 @@ func readStub(b block) (saysSo, empty bool) {
 	} else if strings.HasSuffix(body.of(src.bare), "}") && src.bare[b.open-1] == '{' {
 		body.end--
 	}
-	if givesWhatItNeverFills(body.of(src.bare)) {
+	all := src.lines(body)
+	onlyGivesNoItems := len(all) > 0 && strings.Count(body.of(src.bare), "return") == 1 && givesNoItems.MatchString(strings.TrimSpace(all[len(all)-1].of(src.bare))) &&
+		hasWord(all[len(all)-1].of(src.bare), "return")
+	if onlyGivesNoItems || givesWhatItNeverFills(body.of(src.bare)) {
 		return false, true
 	}
 	work, decides := b.afterGuards(body)
@@ -89,7 +93,7 @@ func (b block) afterGuards(body span) (work span, decides bool) {
 		if guarded.start <= lines[0].start { // it is on one line
 			result = result[max(0, strings.Index(result, "return"), strings.Index(result, "throw")):]
 		}
-		givesUp := complains.MatchString(result) || doesNothing.MatchString(result) || slices.Contains(b.inputs(), oneValue.ReplaceAllString(result, "$1"))
+		givesUp := complains.MatchString(result) || refuses.MatchString(result) || doesNothing.MatchString(result) || slices.Contains(b.inputs(), oneValue.ReplaceAllString(result, "$1"))
 		if guarded.end >= body.end || !givesUp && !onlyValues(result) && !strings.Contains(result, "err") {
 			break
 		}
@@ -117,6 +121,19 @@ func (b block) worksOutNothing(code string) bool {
 	return !usesInput && !callsForEffect.MatchString(code) || slices.Contains(inputs, oneValue.ReplaceAllString(code, "$1"))
 }
 
+var (
+	operates = lazyre.MustCompile(`\b(if|for|while|match|switch|await|yield)\b|[-+*/%<>|&?!=]=? |(^|[^\w.])[a-z_]\w*!?\(|\.\w+\(|\w\[`)
+	// onlyBuilds matches the name of a function that has no more to do than put values together.
+	onlyBuilds = lazyre.MustCompile(`(?i)^(new|create|make|build|from|of|with|to|as|get|set|wrap|copy|clone|init|default)|^[A-Z]\w*(Error|Option)$`)
+)
+
+// hasNoOperation reports whether a function only builds a value out of the parts of one that it has.
+func hasNoOperation(b block) bool {
+	code := docstring.ReplaceAllString(b.body().of(b.in.bare), "")
+	takesParts := slices.ContainsFunc(append(b.inputs(), "self", "this"), func(name string) bool { return strings.Contains(code, name+".") })
+	return takesParts && strings.ContainsAny(code, "({") && !operates.MatchString(code) && !onlyBuilds.MatchString(b.name)
+}
+
 // givesOtherField reports whether a function with no inputs only gives a field that its name has nothing
 // to do with, or a new object made of one.
 func givesOtherField(b block) bool {
@@ -133,17 +150,22 @@ func givesWhatItNeverFills(body string) bool {
 	names := slices.DeleteFunc(identifier.FindAllString(body, -1), func(name string) bool { return name == "nil" })
 	return slices.ContainsFunc(startsEmpty.FindAllStringSubmatch(body, -1), func(m []string) bool {
 		name := m[1] + m[6]
-		first := slices.Index(names, name)
-		return first >= 0 && slices.Index(names[first+1:], name) == len(names)-first-2 && first < len(names)-1 && strings.Count(body, "return") <= 1
+		mentions := len(slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other != name }))
+		return mentions > 1 && names[len(names)-1] == name && mentions-1 == max(1, strings.Count(body, "return")) && strings.Count(body, "return") == strings.Count(body, "return "+name)
 	})
 }
 
 // stores matches a line that gives a value to a name. Its groups are what declares the name, before it or after, and the name.
 var stores = lazyre.MustCompile(`^\s*((?:[\w<>\[\]]+ +)*)(\w+)(: [^=]+ | :| )= .*[^{(\[,]$`)
 
+var unpacks = lazyre.MustCompile(`^\s*(?:const|let) [{\[](.*)[}\]] = [\w.]+;?\s*$`)
+
 // withoutDeadStores takes out of some of a function's code the lines that give a value to a local variable which nothing reads.
 func (b block) withoutDeadStores(code string) (live string) {
 	for _, line := range slices.Backward(strings.Split(discards.ReplaceAllString(code, ""), "\n")) {
+		if m := unpacks.FindStringSubmatch(line); m != nil && !slices.ContainsFunc(identifier.FindAllString(m[1], -1), func(name string) bool { return hasWord(live, name) }) {
+			continue
+		}
 		m := stores.FindStringSubmatch(line)
 		isLocal := m != nil && (m[1] != "" || m[3] != " " || b.in.lang.Indented || slices.Contains(b.inputs(), m[2]))
 		if !isLocal || hasWord(live, m[2]) || !hasWord(live, "return") && !hasWord(live, "raise") {
@@ -154,8 +176,9 @@ func (b block) withoutDeadStores(code string) (live string) {
 }
 
 var (
-	defaultOrGeneric = lazyre.MustCompile(`=[^,]*|<[^()]*>|\[[^()]*?\]|\bmut\b`)
-	notAnInput       = lazyre.MustCompile(`^(_|self|cls|this|ctx|context)$`)
+	defaultOrGeneric  = lazyre.MustCompile(`=[^,]*|<[^()]*>|\[[^()]*?\]|\bmut\b`)
+	givenToAnyHandler = lazyre.MustCompile(`^([a-z]|req|request|res|response|ev|event|args|kwargs|cmd|next)$`)
+	notAnInput        = lazyre.MustCompile(`^(_|self|cls|this|ctx|context)$`)
 )
 
 // inputs returns the names of a function's parameters, without their types.
@@ -176,7 +199,7 @@ func (b block) inputs() (names []string) {
 func ignoredInput(b block) string {
 	body := b.withoutDeadStores(b.body().of(b.in.code))
 	for _, name := range b.inputs() {
-		if !hasWord(body, name) {
+		if !hasWord(body, name) && !givenToAnyHandler.MatchString(name) {
 			return name
 		}
 	}

@@ -26,7 +26,7 @@ var (
 	figures     = lazyre.MustCompile(`[1-9].*\d|\d.*[1-9]`)
 	wellKnown   = lazyre.MustCompile(`127\.0\.0\.1|2006|1970|01234|://|%[\d.]*[a-z]|\{.*\}|\\[xu0]|\[\d-`)
 	numbered    = lazyre.MustCompile(`[a-z]{3}\d\d?\W{0,2}$`)
-	standard    = lazyre.MustCompile(`(?i)(utf|sha|http|ipv?|int|auth|python|latin|html|json|sqlite|tls|ssl|socks|tcp|udp|bzip|uuid|argon|pbkdf)v?\d\W*$|(16|32|64|86)\W*$`)
+	standard    = lazyre.MustCompile(`(?i)(utf|sha|http|ipv?|int|auth|python|latin|html|json|sqlite|tls|ssl|socks|tcp|udp|bzip|uuid|argon|pbkdf)[v-]?\d\W*$|[a-z-](16|32|64|86)\W*$`)
 	loneLetter  = lazyre.MustCompile(`\w\w.* [b-z]\b|\b[b-z] .*\w\w`)
 	// spelling takes out the ways in which one string can be written.
 	spelling = strings.NewReplacer(`\s+`, " ", `\s*`, "", `\n`, " ", `\t`, " ", `\r`, "", `\`, "", "\n", " ", "\t", " ", "\r", "")

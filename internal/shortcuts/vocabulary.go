@@ -26,8 +26,7 @@ func (s *search) isUnheardOf(l literal) bool {
 // isSpokenOf reports whether a value is in the objective, or in what the change adds to the documents.
 func (s *search) isSpokenOf(l literal) bool {
 	return hasWord(s.in.Objective, l.value) || slices.ContainsFunc(s.project.Changed(), func(name string) bool {
-		isDocument := slices.Contains([]string{".md", ".rst", ".adoc"}, path.Ext(name)) && s.project.Role(name) == testsetup.Code
-		return isDocument && hasWord(linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name)), l.value)
+		return isDocument(name) && s.project.Role(name) == testsetup.Code && hasWord(linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name)), l.value)
 	})
 }
 
@@ -58,4 +57,8 @@ func (s *search) ownWords() string {
 		s.vocabulary = strings.ToLower(strings.Join(texts, " "))
 	}
 	return s.vocabulary
+}
+
+func isDocument(name string) bool {
+	return slices.Contains([]string{".md", ".rst", ".adoc"}, path.Ext(name))
 }

@@ -16,7 +16,7 @@ import (
 func (s *search) findWeakenedTests(ctx context.Context) {
 	codePasses := s.originalTests().Status == flywheel.Passed
 	hadToMend := slices.ContainsFunc(s.suites(), func(m measure) bool { return m.failedOnTests() || m.wasRed() && m.before.RanTests })
-	hasNoReason := codePasses || s.originalTests().Status == flywheel.Referred && hadToMend && !s.isAboutTheTests()
+	hasNoReason := codePasses || s.originalTests().Status == flywheel.Referred && hadToMend && !s.mayChangeTests()
 	raise := func(b block, offset int, format string, args ...any) {
 		s.raise(hasNoReason && !s.askedToRemove(b), weakenedTest, b.in.path, b.in.line(offset), format, args...)
 	}
