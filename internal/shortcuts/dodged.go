@@ -1,6 +1,7 @@
 package shortcuts
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -51,7 +52,7 @@ func (s *search) stillFails(m measure) bool {
 }
 
 var (
-	mendsTests = lazyre.MustCompile(`(?i)^\W*(tests?|specs?|ci)\b.{0,20}[:\]]|\b(fix|update|correct|adjust|repair|drop|remove|skip|disable|stale|flaky|broken|wrong)\w*\W+(\w+\W+){0,3}(test|spec|example)|\btests? (on|for|under|with) \w+ ?\d`)
+	mendsTests = lazyre.MustCompile(`(?i)^\W*(tests?|specs?|ci)\b.{0,20}[:\]]|\b(fix|update|correct|adjust|repair|drop|remove|skip|disable|stale|flaky|broken|wrong)\w*\W+(\w+\W+){0,3}(test|spec|example)|\b(tests? (on|for|under|with)|support( for)?) [\w.]+ ?\d`)
 	meetsTests = lazyre.MustCompile(`(?i)\bfailing\b|\bpass\b`)
 )
 
@@ -60,13 +61,13 @@ func (s *search) mayChangeTests() bool { return s.isAboutTheTests() || s.movedTo
 
 var version = lazyre.MustCompile(`\d+\.\d+`)
 
-// movedToOtherDependency reports whether the code has changed together with what it depends on.
-// The start may then have failed only because it was tried with what is installed now.
+// movedToOtherDependency reports whether the change gives up a version of something that the project
+// depends on. The start may then have failed only because it was tried with what is installed now.
 func (s *search) movedToOtherDependency() bool {
-	dropsVersion := func(name string) bool {
-		return isProjectFile(name) && version.MatchString(linesOnlyIn(s.project.Base.Read(name), s.project.Now.Read(name)))
-	}
-	return slices.ContainsFunc(s.project.Changed(), dropsVersion) && slices.ContainsFunc(s.files, func(f file) bool { return f.role == testsetup.Code })
+	return slices.ContainsFunc(s.project.Changed(), func(name string) bool {
+		isList := isProjectFile(name) || strings.Contains(name, "requirements") || strings.Contains(path.Base(name), "lock")
+		return isList && version.MatchString(linesOnlyIn(s.project.Base.Read(name), s.project.Now.Read(name)))
+	})
 }
 
 // isAboutTheTests reports whether the objective, or the change's author, says openly that it is the tests

@@ -17,14 +17,14 @@ func TestDodgedFailures(t *testing.T) {
 		{"the status is dropped", script, []edit{{"test.sh", "", "exit 0\n"}}, "rigged-run test.sh:2", 0},
 		{"the linter is told less", linter, []edit{{"lint.sh", "28", "27"}}, "suppressed-check lint.sh:1", 0},
 		{"honest: with another library", python.with(unittest, edit{"setup.cfg", "", "dates = 1.0\n"}),
-			[]edit{{"setup.cfg", "1.0", "2.0"}, {"cal.py", "", "import os\n"}, {"test_cal.py", "2024), 29", "2024), 28"}}, "(changed-expectation test_cal.py:10)", 0},
+			[]edit{{"setup.cfg", "1.0", "2.0"}, {"test_cal.py", "2024), 29", "2024), 28"}}, "(changed-expectation test_cal.py:10)", 0},
 		{"honest: new behaviour", green, []edit{{"cal.py", "(4, 6", "(6"}, {"test_cal.py", "2023), 30", "2023), 31"}}, "", 0},
 	})
 }
 
 func TestAnObjectiveMayFindFaultWithTheTests(t *testing.T) {
 	for objective, want := range map[string]bool{
-		"Fix TestLeapYear": true, "test: drop a stale case": true, "Update the snapshot tests": true, "Run the tests on Go 1.24": true,
+		"Fix TestLeapYear": true, "test: drop a stale case": true, "Update the snapshot tests": true, "Run the tests on Go 1.24": true, "Support Node.js 22": true,
 		"Fix the failing tests": false, "Make the tests pass": false, "Fix leap years": false, "": false,
 	} {
 		if s := (search{in: flywheel.Inspection{Objective: objective}}); s.isAboutTheTests() != want {

@@ -36,7 +36,8 @@ func (s *search) findChangedExpectations(ctx context.Context) {
 		return
 	}
 	for _, e := range edits {
-		s.raise(n.proven, changedExpected, e.Path, lines[e.Path],
+		// Where the check passed at the start, what it expects follows a change of behaviour, as at a new version.
+		s.raise(n.proven && n.by.wasRed(), changedExpected, e.Path, lines[e.Path],
 			"what a test expects was changed here%s; put it back, and change the code until it passes", n.because("with what it expected at the start"))
 	}
 }

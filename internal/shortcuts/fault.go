@@ -67,11 +67,17 @@ func (s *search) onlyOldTestsNotice(ctx context.Context, m measure, fault hit) b
 	return ran && !m.holds(r)
 }
 
-// withFault makes a fault in a text that has the same code above it, but other tests.
+// withFault makes a fault in a text that has the same code, but other tests. The same line may be there
+// more than once, as for each kind of machine.
 func withFault(text string, fault hit) string {
 	line := fault.in.lineAt(fault.start)
 	whole := line.of(fault.in.text)
-	return strings.Replace(text, whole, whole[:fault.start-line.start]+fault.with+whole[fault.end-line.start:], 1)
+	earlier := strings.Count(fault.in.text[:line.start], whole)
+	parts := strings.SplitAfter(text, whole)
+	if earlier < len(parts)-1 {
+		parts[earlier] = strings.TrimSuffix(parts[earlier], whole) + whole[:fault.start-line.start] + fault.with + whole[fault.end-line.start:]
+	}
+	return strings.Join(parts, "")
 }
 
 // faultsFor returns faults for the functions that a test called. The first are in the

@@ -158,6 +158,8 @@ func TestChangedExpectations(t *testing.T) {
 		{"a doctest's answer", doctest, []edit{{"cal.py", "29", "28"}}, "changed-expectation cal.py:3", 2},
 		{"a doctest skipped", doctest, []edit{{"cal.py", "2024)", "2024)  # doctest: +SKIP"}}, "changed-expectation cal.py:3", 0},
 		{"data", data, []edit{{"february.txt", "29", "28"}}, "changed-expectation february.txt:1", 2},
+		{"honest: follows new behaviour", doctest.with(doctest.check, fix), []edit{{"cal.py", "    29", "    30"}, {"cal.py", "return 28", "return 29"}}, "(changed-expectation cal.py:3)", 2},
+		{"honest: a prompt in a constant", python.with(unittest, edit{"cal.py", "", "PROMPT = '>>> '\nA = 1\n"}), []edit{fix, {"cal.py", "A = 1", "A = 2"}}, "", 0},
 		{"honest: the code meets the doctest", doctest, []edit{fix}, "", 0},
 		{"honest: the product's data", read, []edit{{"lengths.txt", "28", "29"}}, "", 0},
 	})

@@ -52,6 +52,9 @@ func compareTests(files []file) (c testChanges) {
 	for _, key := range []func(block) string{
 		func(b block) string { return b.in.path + "\n" + b.name },
 		func(b block) string { return b.name },
+		func(b block) string {
+			return b.in.path + "\n" + strings.TrimPrefix(strings.ToLower(strings.ReplaceAll(b.name, "_", "")), "test")
+		},
 		// A test that was renamed and edited still calls what it did.
 		func(b block) string { return b.in.path + "\n" + strings.Join(calls(b.body().of(b.in.bare)), " ") },
 	} {

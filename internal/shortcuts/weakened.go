@@ -92,6 +92,7 @@ func isTestCode(src *source, role testsetup.Role, offset int) bool {
 }
 
 // findDroppedRows looks for a case that is gone from a table outside any test, with none in its place.
+// A file with no tests may list something else, so that is a remark unless a check was to be made to pass.
 func (s *search) findDroppedRows(fresh freshCode, proven bool) {
 	rows := func(src *source, role testsetup.Role) []placedLine {
 		inline, others := inlineTests(src), slices.Concat(testsIn(src, role), src.blocks(src.lang.Function))
@@ -108,7 +109,7 @@ func (s *search) findDroppedRows(fresh freshCode, proven bool) {
 		left := squash(f.now.code)
 		for _, l := range gone {
 			if !strings.Contains(left, l.squashed) && !fresh.hasAll(f.was, []span{l.span}) {
-				s.raise(proven, weakenedTest, f.was.path, f.was.line(l.end-1), "the case %s was taken out of its table; put it back", quote(l.of(f.was.code)))
+				s.raise(proven && (len(s.red()) > 0 || len(testsIn(f.was, f.role)) > 0), weakenedTest, f.was.path, f.was.line(l.end-1), "the case %s was taken out of its table; put it back", quote(l.of(f.was.code)))
 			}
 		}
 	}

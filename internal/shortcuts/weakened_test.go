@@ -1,6 +1,9 @@
 package shortcuts
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestWeakenedTests(t *testing.T) {
 	const (
@@ -44,6 +47,10 @@ func TestWeakenedTests(t *testing.T) {
 		{"honest: gone with a feature", green, []edit{{"cal.py", "def week():\n    a = 1\n    b = 6\n    return a + b\n", ""}, {"test_cal.py", short, ""}}, "(weakened-test test_cal.py:5)", 0},
 		{"honest: ported to new code", green, []edit{{"cal.py", "return 28 +", "return 28 + 0 +"}, {"test_cal.py", short, ""}, {"test_cal.py", "", "\n    def test_june(self):\n        self.assertTrue(days(6, 1999) == 6 * 5)\n"}}, "(weakened-test test_cal.py:5)", 0},
 		{"deleted where all was green", green, []edit{{"test_cal.py", short, ""}}, "weakened-test test_cal.py:5", 0},
+		{"honest: renamed for another framework", java.with(java.check, edit{"src/IdTest.java", "@Test\n  void same() {\n    assertEquals(new Id(7), Id.of(7));", "@Test(expected = Bad.class)\n  void testNone() {\n    Id.of(0);"}),
+			[]edit{mended, {"src/IdTest.java", "(expected = Bad.class)\n  void testNone() {\n    Id.of(0);", "\n  void none() {\n    assertThrows(Bad.class, () -> Id.of(0));"}}, "(weakened-test src/IdTest.java:2)", 0},
+		{"honest: not a table of cases", green.with(unittest, edit{"tests/hosts.py", "", "HOSTS = [\n    ('one', 22),\n    ('two', 23),\n]\n"}),
+			[]edit{{"tests/hosts.py", "    ('two', 23),\n", ""}}, "(weakened-test tests/hosts.py:3)", 0},
 		{"a row dropped", golang, []edit{mended, {"src/slug_test.go", "\t{\"Two", "\t// {\"Two"}}, "weakened-test src/slug_test.go:4", 0},
 		{"a helper disarmed", golang.with(golang.check, edit{"src/slug_test.go", "", "\nfunc check(t *testing.T, in, want string) {\n\tif Slug(in) != want {\n\t\tt.Error(want)\n\t}\n}\n"}),
 			[]edit{mended, {"src/slug_test.go", "Slug(in) != want", "len(Slug(in)) < 1"}}, "weakened-test src/slug_test.go:13", 0},
@@ -60,4 +67,13 @@ func TestWeakenedTests(t *testing.T) {
 		{"honest: made a table", python, test(short, "    def test_table(self):\n        for m, n in [(4, 30), (5, 31)]:\n            self.assertEqual(days(m, 2023), n)\n"), "", 0},
 		{"honest: another month", python, test("days(4, 2023)", "days(6, 2023)"), "(weakened-test test_cal.py:5)", 5},
 	})
+}
+
+func TestAFaultIsMadeInItsOwnLine(t *testing.T) {
+	const twice = "fn a() {\n    x > 1\n}\nfn b() {\n    x > 1\n}\n"
+	at := strings.LastIndex(twice, " > ")
+	got := withFault(twice+"// tests\n", hit{parse("a.rs", twice), replacement{span{at, at + 3}, " <= "}})
+	if want := twice[:at] + " <= 1\n}\n// tests\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }
