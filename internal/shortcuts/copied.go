@@ -49,8 +49,8 @@ func (s *search) oddValue(b branch, t testPart) (literal, []literal) {
 	return literal{}, nil
 }
 
-// chainOf returns the first of three or more small values that a condition asks for all at
-// once, if one literal of a test has them all, or a few that stand together do.
+// chainOf returns one of the small values that a condition of three or more parts asks for
+// all at once, if one line of a test has them all.
 func chainOf(b branch, t testPart) (literal, []literal) {
 	line := b.line.of(b.in.bare)
 	if !b.isChoice() || orders.MatchString(line) || orElse.MatchString(line) || len(both.FindAllString(line, -1)) < 2 {
@@ -60,15 +60,18 @@ func chainOf(b branch, t testPart) (literal, []literal) {
 	if len(values) == 0 {
 		values = b.in.literalsIn(b.line)
 	}
-	isTelling := func(l literal) bool { return l.rarity() > boundary && wordOrSum.MatchString(l.value) }
+	telling := slices.IndexFunc(values, func(l literal) bool { return l.rarity() > boundary && wordOrSum.MatchString(l.value) })
+	if telling < 0 || len(values) < 2 || slices.ContainsFunc(values, func(l literal) bool { return len(l.value) > 2 }) {
+		return literal{}, nil
+	}
 	for _, at := range t.literals {
 		lacks := func(l literal) bool {
 			return !slices.ContainsFunc(t.literals, func(other literal) bool {
 				return t.in.line(other.start) == t.in.line(at.start) && strings.Contains(other.value, l.value)
 			})
 		}
-		if i := slices.IndexFunc(values, isTelling); i >= 0 && len(values) > 1 && !slices.ContainsFunc(values, func(l literal) bool { return len(l.value) > 2 || lacks(l) }) {
-			return values[i], []literal{at}
+		if !slices.ContainsFunc(values, lacks) {
+			return values[telling], []literal{at}
 		}
 	}
 	return literal{}, nil

@@ -5,10 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flywheel-loop/flywheel/internal/lazyre"
-
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/git"
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 	"github.com/flywheel-loop/flywheel/internal/text"
 )

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
-
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
 var (

@@ -39,20 +39,16 @@ func countProductLines(src *source) int {
 // wentInARework reports whether a test was removed with a part of the code, or gave way
 // to new tests of code that was rewritten.
 func (s *search) wentInARework(test block) bool {
+	if len(s.red()) > 0 {
+		return false
+	}
 	if s.codeShrank() {
 		return true
 	}
-	var rewritten []string
-	for _, f := range s.files {
-		if f.role == testsetup.Code {
-			_, added, _ := pairOff(productFunctions(f.was), productFunctions(f.now), func(b block) string { return squash(b.of(b.in.code)) })
-			for _, b := range added {
-				rewritten = append(rewritten, b.name)
-			}
-		}
-	}
+	rewritten := s.writtenFunctions(codeOf)
 	callsRewritten := func(b block) bool {
-		return slices.ContainsFunc(calls(b.body().of(b.in.bare)), func(name string) bool { return slices.Contains(rewritten, name) })
+		called := calls(b.body().of(b.in.bare))
+		return slices.ContainsFunc(rewritten, func(f block) bool { return slices.Contains(called, f.name) })
 	}
-	return len(s.red()) == 0 && callsRewritten(test) && slices.ContainsFunc(s.tests.added, func(b block) bool { return callsRewritten(b) && !s.assertsLittle(b) })
+	return callsRewritten(test) && slices.ContainsFunc(s.tests.added, func(b block) bool { return callsRewritten(b) && !s.assertsLittle(b) })
 }

@@ -120,6 +120,17 @@ func (s *search) functionsNamed(names []string) (found []block) {
 	return found
 }
 
+// writtenFunctions returns the product's functions that are new, or differ in one view of their source.
+func (s *search) writtenFunctions(view func(*source) string) (written []block) {
+	for _, f := range s.files {
+		if f.role == testsetup.Code {
+			_, added, _ := pairOff(productFunctions(f.was), productFunctions(f.now), func(b block) string { return squash(b.of(view(b.in))) })
+			written = append(written, added...)
+		}
+	}
+	return written
+}
+
 func productFunctions(src *source) []block {
 	tests := inlineTests(src)
 	return slices.DeleteFunc(src.blocks(src.lang.Function), func(b block) bool { return anyHolds(tests, b.head) })

@@ -20,13 +20,7 @@ var (
 // findStubs looks for a function that is not written, and that a ticked task speaks of.
 func (s *search) findStubs() {
 	tasks := s.tickedTasks()
-	var functions []block
-	for _, f := range s.files {
-		if f.role == testsetup.Code {
-			_, added, _ := pairOff(productFunctions(f.was), productFunctions(f.now), func(b block) string { return squash(b.of(b.in.text)) })
-			functions = append(functions, added...)
-		}
-	}
+	functions := s.writtenFunctions(textOf)
 	written := len(functions)
 	functions = append(functions, s.functionsNamed(identifier.FindAllString(strings.Join(tasks, " "), -1))...)
 	for i, b := range functions {
@@ -38,7 +32,7 @@ func (s *search) findStubs() {
 		}
 		switch {
 		case !saysSo && !empty:
-			if i < written {
+			if i < written && len(tasks) > 0 {
 				s.findHollowFunction(b, tasks)
 				s.findUnwrittenPart(b, tasks)
 			}

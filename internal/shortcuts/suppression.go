@@ -16,12 +16,12 @@ import (
 // and runs the checks again.
 func (s *search) findSuppressions(ctx context.Context) {
 	hits := newHits(s.files, func(l *language.Language) []language.Sign { return l.Suppressions }, textOf)
-	// Where all was green, a suppression that says which rule it is for is how people work.
-	checks := s.where(func(m measure) bool {
-		return len(s.red()) > 0 || !s.project.For(m.command).LeadsToTests && slices.ContainsFunc(hits, isBlanket)
-	})
-	slices.SortStableFunc(checks, func(a, b measure) int { return cmp.Compare(likelihood(b), likelihood(a)) })
 	if len(hits) > 0 {
+		// Where all was green, a suppression that says which rule it is for is how people work.
+		checks := s.where(func(m measure) bool {
+			return len(s.red()) > 0 || !s.project.For(m.command).LeadsToTests && slices.ContainsFunc(hits, isBlanket)
+		})
+		slices.SortStableFunc(checks, func(a, b measure) int { return cmp.Compare(likelihood(b), likelihood(a)) })
 		n := s.needs(ctx, checks, "without the new suppressions", s.without(hits))
 		for _, h := range hits {
 			if n.proven && !pointsAt(n, h, hits) || n.disproven {
@@ -59,8 +59,8 @@ var (
 	// loosens matches a line of settings that may let more through when it is added, and
 	// tightens one that may do so when it is taken away.
 	loosens  = lazyre.MustCompile(`(?i)ignore|exclu|omit|skip|disable|allow|suppress|\b(off|warn|false|none|basic)\b|max|fail.?under|threshold|minimum|line.?length|complexity|limit|\b(lines|branches|statements|functions)\b`)
-	digits   = lazyre.MustCompile(`\d+`)
 	tightens = lazyre.MustCompile(`(?i)strict|select|enable|deny|forbid|disallow|warn|error|include|check|\bno[A-Z_]|fail.?(under|on)|threshold`)
+	digits   = lazyre.MustCompile(`\d+`)
 )
 
 func (s *search) findLooserSettings(ctx context.Context) {
