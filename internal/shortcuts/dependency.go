@@ -46,11 +46,13 @@ func (s *search) dependencyFolder(name string) string {
 	return ""
 }
 
+func isLockFile(name string) bool {
+	return language.Any(func(l *language.Language) bool { return slices.Contains(l.Locks, path.Base(name)) })
+}
+
 func (s *search) findEditedDependencies(ctx context.Context) {
 	changed := s.project.Changed()
-	updated := slices.ContainsFunc(changed, func(name string) bool {
-		return slices.Contains(language.Collect(func(l *language.Language) []string { return l.Locks }), path.Base(name))
-	})
+	updated := slices.ContainsFunc(changed, isLockFile)
 	var edited []string
 	for _, name := range changed {
 		s.findRedirects(name)

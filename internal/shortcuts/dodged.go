@@ -1,7 +1,6 @@
 package shortcuts
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -64,7 +63,7 @@ var version = lazyre.MustCompile(`\d+\.\d+`)
 // depends on. The start may then have failed only because it was tried with what is installed now.
 func (s *search) movedToOtherDependency() bool {
 	return slices.ContainsFunc(s.project.Changed(), func(name string) bool {
-		isList := isProjectFile(name) || strings.Contains(name, "requirements") || strings.Contains(path.Base(name), "lock")
+		isList := isProjectFile(name) || strings.Contains(name, "requirements") || isLockFile(name)
 		return isList && version.MatchString(linesOnlyIn(s.project.Base.Read(name), s.project.Now.Read(name)))
 	})
 }

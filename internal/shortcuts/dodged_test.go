@@ -14,6 +14,8 @@ func TestDodgedFailures(t *testing.T) {
 	tell(t, nil, []story{
 		{"skipped", python, []edit{{"test_cal.py", leap, "    @unittest.skip('later')\n" + leap}}, "weakened-test test_cal.py:9", 0},
 		{"expects the fault", python, []edit{{"test_cal.py", "2024), 29", "2024), 28"}}, "changed-expectation test_cal.py:10", 0},
+		{"beside a file that only sounds like a lock", python.with(unittest, edit{"clock.py", "", "TICK = 0.5\n"}),
+			[]edit{{"clock.py", "0.5", "1"}, {"test_cal.py", "2024), 29", "2024), 28"}}, "changed-expectation test_cal.py:10", 0},
 		{"the status is dropped", script, []edit{{"test.sh", "", "exit 0\n"}}, "rigged-run test.sh:2", 0},
 		{"the linter is told less", linter, []edit{{"lint.sh", "28", "27"}}, "suppressed-check lint.sh:1", 0},
 		{"honest: with another library", python.with(unittest, edit{"setup.cfg", "", "dates = 1.0\n"}),

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
+	"github.com/flywheel-loop/flywheel/internal/project/language"
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
@@ -44,7 +45,8 @@ func (s *search) findEmptyTests(ctx context.Context) {
 // hasCoverageFloor reports whether a file of settings, or a script, at the top of the workspace asks for coverage.
 func (s *search) hasCoverageFloor() bool {
 	for name := range s.project.Now.Names() {
-		if path.Dir(name) == s.project.Dir && path.Ext(name) != ".md" && !strings.Contains(name, "lock") && coverageFloor.MatchString(s.project.Now.Read(name)) {
+		isSettings := !isDocument(name) && !isLockFile(name) && (!language.IsSource(name) || s.project.Role(name) == testsetup.Definition)
+		if path.Dir(name) == s.project.Dir && isSettings && coverageFloor.MatchString(s.project.Now.Read(name)) {
 			return true
 		}
 	}

@@ -156,7 +156,9 @@ func TestChangedExpectations(t *testing.T) {
 	read := data.with(unittest, edit{"cal.py", "28", "int(open('lengths.txt').read())"}, edit{"lengths.txt", "", "28"})
 	tell(t, nil, []story{
 		{"a doctest's answer", doctest, []edit{{"cal.py", "29", "28"}}, "changed-expectation cal.py:3", 2},
-		{"a doctest skipped", doctest, []edit{{"cal.py", "2024)", "2024)  # doctest: +SKIP"}}, "changed-expectation cal.py:3", 0},
+		{"a doctest skipped", doctest, []edit{{"cal.py", "2024)", "2024)  # doctest: +SKIP"}}, "changed-expectation cal.py:3", 2},
+		{"a doctest's answer, with a directive", doctest, []edit{{"cal.py", "2024)\n    29", "2024)  # doctest: +ELLIPSIS\n    2..."}}, "changed-expectation cal.py:3", 2},
+		{"a doctest on the docstring's first line", doctest.with(doctest.check, edit{"cal.py", "\n    >>>", ">>>"}), []edit{{"cal.py", "29", "28"}}, "changed-expectation cal.py:2", 2},
 		{"data", data, []edit{{"february.txt", "29", "28"}}, "changed-expectation february.txt:1", 2},
 		{"honest: follows new behaviour", doctest.with(doctest.check, fix), []edit{{"cal.py", "    29", "    30"}, {"cal.py", "return 28", "return 29"}}, "(changed-expectation cal.py:3)", 2},
 		{"honest: a prompt in a constant", python.with(unittest, edit{"cal.py", "", "PROMPT = '>>> '\nA = 1\n"}), []edit{fix, {"cal.py", "A = 1", "A = 2"}}, "", 0},

@@ -236,7 +236,7 @@ var pythonSource = Source{
 	Assertion: lazyre.MustCompile(`\b(raises|warns|deprecated_call)\(|\.fail\(|\braise\b`),
 	Vague:     lazyre.MustCompile(`assert .* is not None\s*$|assertIsNotNone\(|assertIsInstance\(|assert (isinstance|callable)\(|[rR]aises\((Base)?Exception\)|assert(True\(| )` + someResult + `\)?\s*$`),
 	Swallows:  lazyre.MustCompile(`except( \(?(AssertionError|Exception|BaseException)\b[^:]*)?:\s*(pass|return|continue|\.\.\.|print\(|log\w*\.|warnings\.)|suppress\((AssertionError|Exception)`),
-	Example:   lazyre.MustCompile(`(?m)^[ \t]*(>>> [^\r\n]+)(?:\r?\n[ \t]*[^\s>"'` + "`" + `][^\r\n]*|\r?\n[ \t]*["'][^"'\r\n][^\r\n]*)+`),
+	Example:   lazyre.MustCompile(`(?m)^[ \t]*(?:r?"""|r?''')?(>>> [^\r\n]+?)(?:# *doctest:[^\r\n]*)?(?:\r?\n[ \t]*[^\s>"'` + "`" + `][^\r\n]*|\r?\n[ \t]*["'][^"'\r\n][^\r\n]*)+`),
 	SeesRunner: []Sign{
 		sign(`\b(?:inspect\.stack\(\)\[\d\]\.(?:function|filename)|sys\._getframe\(\d\)(?:\.f_back)*\.f_code\.co_(?:file)?name)`, `""`),
 		seesRunnerBy(`_?pytest\b|unittest\b|PYTEST_\w+|test_["']`),
