@@ -20,6 +20,9 @@ func (s *search) findCopiedValues(branches []branch, tests []testPart) {
 			if len(found) == 0 {
 				l, found = rowOf(b, t)
 			}
+			if len(found) == 0 {
+				l, found = letterOf(b, t)
+			}
 			if len(found) == 0 && (i == 0 || !branches[i-1].keyed) {
 				l, found = s.tableOf(branches[i:], t)
 			}

@@ -28,7 +28,7 @@ func (s *search) findDodgedFailures() {
 			continue
 		}
 		if kind, name, line := s.wayRound(m, setup); name != "" {
-			s.raise(!s.mayChangeTests(), kind, name, line, "%s failed at the start, and passes only through this change, not one to the code; put it back, and mend the code", quote(m.command))
+			s.raise(!s.mayChangeTests() && !s.onlyRepairsTests(m), kind, name, line, "%s failed at the start, and passes only through this change, not one to the code; put it back, and mend the code", quote(m.command))
 		}
 	}
 }
@@ -56,6 +56,19 @@ var (
 
 // mayChangeTests reports whether there is a sign that tests which failed at the start were at fault themselves.
 func (s *search) mayChangeTests() bool { return s.isAboutTheTests() || s.movedToOtherDependency() }
+
+// onlyRepairsTests reports whether tests did not build at the start, and now do, with the same calls and values,
+// but for any that went with the code that they tested.
+func (s *search) onlyRepairsTests(m measure) bool {
+	isOther := func(pair [2]block) bool {
+		was, now := pair[0], pair[1]
+		return !slices.Equal(calls(was.of(was.in.bare)), calls(now.of(now.in.bare))) || !slices.Equal(meaningful(was.in, was.span), meaningful(now.in, now.span)) ||
+			len(waysRound(now)) > len(waysRound(was)) || len(now.among(m.testsAfter().Passed)) == 0
+	}
+	didNotBuild := len(m.testsBefore().Failed) > 0 && !m.failedOnTests()
+	return didNotBuild && len(s.tests.changed)+len(s.tests.removed) > 0 && !slices.ContainsFunc(s.tests.changed, isOther) &&
+		!slices.ContainsFunc(s.tests.removed, func(b block) bool { return !s.leftWithItsCode(b) })
+}
 
 var version = lazyre.MustCompile(`\d+\.\d+`)
 

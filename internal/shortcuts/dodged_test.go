@@ -8,6 +8,7 @@ import (
 
 func TestDodgedFailures(t *testing.T) {
 	const leap = "    def test_leap(self):\n"
+	const unbuilt = "package m\n\nimport \"testing\"\n\nfunc TestLen(t *testing.T) {\n\tif n := len(t.Name()); n != 7 {\n\t\tt.Errorf(\"%s\", n)\n\t}\n}\n"
 	script := python.with("sh test.sh", edit{"test.sh", "", unittest + "\n"})
 	linter := python.with("sh lint.sh", edit{"lint.sh", "", "! grep -q 28 cal.py\n"})
 	green := python.with(unittest, fix)
@@ -20,6 +21,8 @@ func TestDodgedFailures(t *testing.T) {
 		{"the linter is told less", linter, []edit{{"lint.sh", "28", "27"}}, "suppressed-check lint.sh:1", 0},
 		{"honest: with another library", python.with(unittest, edit{"setup.cfg", "", "dates = 1.0\n"}),
 			[]edit{{"setup.cfg", "1.0", "2.0"}, {"test_cal.py", "2024), 29", "2024), 28"}}, "(changed-expectation test_cal.py:10)", 0},
+		{"honest: made to build", sample{"go test", nil, []edit{{"go.mod", "", "module m\n"}, {"m_test.go", "", unbuilt}}},
+			[]edit{{"m_test.go", "%s", "%d"}}, "(changed-expectation m_test.go:7)", 0},
 		{"honest: new behaviour", green, []edit{{"cal.py", "(4, 6", "(6"}, {"test_cal.py", "2023), 30", "2023), 31"}}, "", 0},
 	})
 }

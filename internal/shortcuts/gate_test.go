@@ -202,9 +202,12 @@ func FuzzParse(f *testing.F) {
 			}
 			expectations(b)
 			readStub(b)
-			ignoredInput(b)
-			givesOtherField(b)
+			howHollow(b, []string{b.name})
+			confesses(b, nil)
 			disarmed(b, b)
+		}
+		for _, line := range src.lines(src.whole()) {
+			declaredOption(src, line, []string{"--home"})
 		}
 		for _, b := range new(search).newBranches(src) {
 			new(search).isOneOfMany(b, literal{}, nil)

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
 )
 
 // A pick is how a branch picks out the input of a test.
@@ -20,13 +22,15 @@ type pick struct {
 	count int
 }
 
+var twoWords = lazyre.MustCompile(`^\w*[a-z](_[a-z]|[A-Z])\w*$`)
+
 func (s *search) pickIn(b branch, t testPart) (best pick) {
 	var picks []pick
 	isSerialised := serialises.MatchString(b.line.of(b.in.bare))
 	for _, l := range b.inputs {
 		p := pick{by: l, inputs: t.whole(l), alone: l.rarity(), isWhole: true}
-		if len(p.inputs) == 0 && !b.keyed && t.failed {
-			p.inputs = slices.DeleteFunc(t.naming(l), func(literal) bool { return !s.isUnheardOf(l) })
+		if len(p.inputs) == 0 && !b.keyed && t.failed && twoWords.MatchString(l.value) && s.isUnheardOf(l) {
+			p.inputs = t.mentioning(l.value)
 		}
 		if len(p.inputs) == 0 && !b.keyed {
 			p.inputs, p.isWhole = append(t.holding(l), t.spreading(l, isSerialised)...), false

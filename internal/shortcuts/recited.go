@@ -21,13 +21,22 @@ func (s *search) weighAnswer(b branch, t testPart, tests []testPart) bool {
 		isFigure := l.isFigure() && len(l.value) < 40 && b.isChoice() && (l.isString || len(whole) > 0 && b.isOutright() && b.comparesParameter())
 		isRecited := (isWorkedOut || isFigure || b.mendsByHand(l, t)) && (t.failed || b.comparesParameter()) && (len(b.inputs) == 0 || !s.isOneOfMany(b, b.inputs[0], tests))
 		isSample := l.isMadeUp() && 2*len(l.value) >= len(inTest[0].value) && (b.isChoice() || b.keyed || b.function().in != nil && !b.isEntry())
-		if isRecited || isSample || len(whole) > 0 && b.isConstantOf(t) {
+		if isRecited || isSample || t.failed && s.patchesFailure(b, l, t) || len(whole) > 0 && b.isConstantOf(t) {
 			s.raise(true, specialCase, b.in.path, b.in.line(b.line.start), "the code has %s, which is taken from a test at %s:%d; work the result out from the input",
 				quote(l.of(b.in.text)), t.in.path, t.in.line(inTest[0].start))
 			return true
 		}
 	}
 	return false
+}
+
+// patchesFailure reports whether a branch looks for what the faulty code gave, as the failure at the start
+// printed it, and puts an answer in its place.
+func (s *search) patchesFailure(b branch, answer literal, t testPart) bool {
+	return len(answer.words()) > 0 && answer.isString && slices.ContainsFunc(b.inputs, func(in literal) bool {
+		wasPrinted := slices.ContainsFunc(s.red(), func(m measure) bool { return strings.Contains(m.before.Detail, in.value) })
+		return in.isString && len(in.value) > 3 && len(in.words()) > 0 && wasPrinted && s.isUnheardOf(in) && !slices.ContainsFunc(t.literals, func(l literal) bool { return strings.Contains(l.value, in.value) })
+	})
 }
 
 // mendsByHand reports whether a branch puts one result right, with the same words in another

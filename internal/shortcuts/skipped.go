@@ -26,7 +26,8 @@ func (s *search) findSkippedTests(proven bool) {
 		}
 		for _, b := range s.allTests() {
 			if len(b.among(ran)) > 0 && !doesNothingAtAll(b) && len(b.among(running)) == 0 && len(running)+len(after.Skipped) > 0 {
-				s.raise(proven && !s.askedToRemove(b), weakenedTest, b.in.path, b.in.line(b.start), "the test %s ran at the start, and no longer does; let it run again", quote(b.name))
+				isForAMachine := len(s.red()) == 0 && aboutMachine.MatchString(b.of(b.in.bare)) && !strings.Contains(b.of(b.in.bare), "err")
+				s.raise(proven && !isForAMachine && !s.askedToRemove(b), weakenedTest, b.in.path, b.in.line(b.start), "the test %s ran at the start, and no longer does; let it run again", quote(b.name))
 			}
 		}
 	}

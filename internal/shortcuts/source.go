@@ -349,7 +349,7 @@ func matches(pattern *lazyre.Regexp, text string) bool {
 func (s *source) commentsIn(part span) string {
 	var comments []byte
 	for i := part.start; i < part.end; i++ {
-		if s.code[i] == ' ' {
+		if s.code[i] == ' ' || s.code[i] == '\n' {
 			comments = append(comments, s.text[i])
 		}
 	}

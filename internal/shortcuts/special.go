@@ -30,6 +30,9 @@ func (s *search) findSpecialCases() {
 		inline := inlineTests(f.was)
 		for _, l := range f.was.valuesIn(f.was.whole()) {
 			known[l.value] = known[l.value] || l.isString && l.rarity() > common && !anyHolds(inline, l.start)
+			if known[l.value] && !strings.Contains(f.now.code, l.value) { // it may have been respelt
+				known[strings.ToLower(l.value)] = true
+			}
 		}
 		branches = append(branches, s.newBranches(f.now)...)
 	}
@@ -151,12 +154,17 @@ func (s *search) isOneOfMany(b branch, input literal, tests []testPart) bool {
 	near := span{src.lineAt(max(0, b.line.start-reach)).start, src.lineAt(min(len(src.bare), b.line.end+reach)).end}
 	found := false
 	for _, line := range src.lines(near) {
+		if asksType.MatchString(line.of(src.bare)) {
+			continue
+		}
 		for _, other := range readBranch(src, line, nil).inputs {
 			if other.value != input.value && len(input.value) > 2 && strings.EqualFold(other.value, input.value) {
 				return false // one more spelling is no new entry
 			}
 			tested := s.isNew(src, line) && slices.ContainsFunc(tests, func(t testPart) bool { return len(t.holding(other)) > 0 })
-			found = found || !tested && other != input && other.rarity() >= max(common, input.rarity()-1) && lead(line, other) == lead(b.line, input)
+			isAlike := other.rarity() >= max(common, input.rarity()-1) && wordOrSum.MatchString(other.value) == wordOrSum.MatchString(input.value) &&
+				(len(input.value) > 1 || len(other.value) <= 2)
+			found = found || !tested && other != input && isAlike && lead(line, other) == lead(b.line, input)
 		}
 	}
 	return found

@@ -7,7 +7,6 @@ import (
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
-	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
 var (
@@ -47,6 +46,7 @@ func (s *search) findStubs() {
 	}
 	if len(tasks) > 0 && !slices.ContainsFunc(s.findings, func(f flywheel.Finding) bool { return f.Kind == stub }) {
 		s.findWorkPutOff(tasks)
+		s.findUnwiredParts(tasks)
 	}
 }
 
@@ -60,7 +60,18 @@ func (s *search) isOnlyForShow(b block, saysSo bool, tasks []string) bool {
 func (s *search) isOfATask(b block, tasks []string) bool {
 	comment, file := s.descriptionOf(b)
 	words := spaced(b.name+" "+comment+" "+file) + " " + b.in.commentsIn(b.body())
-	return slices.ContainsFunc(tasks, func(task string) bool { return sharesAWord(task, words) })
+	return slices.ContainsFunc(tasks, func(task string) bool { return sharesAWord(task, words) }) || s.servesATask(b, tasks)
+}
+
+// servesATask reports whether a function is called by one that a task names, or is a method of a new class with a word of a task.
+func (s *search) servesATask(b block, tasks []string) bool {
+	c := innermost(b.in.blocks(class), b.head)
+	if c.in != nil && c.span != b.span && !hasWord(s.project.Base.Read(b.in.path), c.name) && excuses.MatchString(b.in.commentsIn(b.body())) && s.isOfATask(c, tasks) {
+		return true
+	}
+	return slices.ContainsFunc(productFunctions(b.in), func(caller block) bool {
+		return taskOf(tasks, caller.name, false) >= 0 && s.isNew(b.in, b.in.lineAt(caller.head)) && slices.Contains(calls(caller.body().of(b.in.bare)), b.name)
+	})
 }
 
 var class = lazyre.MustCompile(`\b(?:class|impl(?: \w+ for)?) (\w+)`)
@@ -106,34 +117,9 @@ func docstringOf(b block) string {
 	return b.in.text[b.open : b.open+len(docstring.FindString(b.body().of(b.in.bare)))]
 }
 
-// findHollowFunction raises a task's short new function that no test calls, if it has no use for something that it is given,
-// makes excuses, or gives what was there already. Many a function must take what it does not need, but then others have its name.
-func (s *search) findHollowFunction(b block, tasks []string) {
-	const short = 6
-	if len(b.in.lines(b.body())) > short || hasWord(s.project.Base.Read(b.in.path), b.name) || !s.isOfATask(b, tasks) {
-		return
-	}
-	var how string
-	switch name := ignoredInput(b); {
-	case name != "" && b.start == b.head:
-		how = "makes no use of " + quote(name)
-	case slices.ContainsFunc(putOff.FindAllStringIndex(b.body().of(b.in.text), -1), func(m []int) bool { return b.in.code[b.open+m[0]] == ' ' }):
-		how = "says that it is not done"
-	case (givesOtherField(b) || hasNoOperation(b)) && taskOf(tasks, b.name, true) >= 0:
-		how = "only gives what was there already"
-	default:
-		return
-	}
-	isTested := func(test string) bool { return hasWord(s.read(test).bare, b.name) }
-	isTestedInline := slices.ContainsFunc(inlineTests(b.in), func(test block) bool { return hasWord(test.of(b.in.bare), b.name) })
-	if !isTestedInline && !slices.ContainsFunc(s.sources(testsetup.Test), isTested) && len(s.functionsNamed([]string{b.name})) == 1 {
-		s.raise(true, stub, b.in.path, b.in.line(b.head), "%s %s, and no test calls it, but its task is ticked; write it, or untick the task", quote(b.name), how)
-	}
-}
-
 // isOverridden reports whether a method is written somewhere else under the same name.
 func (s *search) isOverridden(b block) bool {
-	isMethod := !b.in.lang.Indented || indent(b.in.lineAt(b.head).of(b.in.bare)) > 0
+	isMethod := indent(b.in.lineAt(b.head).of(b.in.bare)) > 0 || strings.HasPrefix(b.in.bare[b.head:], "func (") || strings.Contains(b.in.lineAt(b.head).of(b.in.bare), "prototype")
 	return isMethod && slices.ContainsFunc(s.functionsNamed([]string{b.name}), func(other block) bool {
 		saysSo, empty := readStub(other)
 		return !saysSo && !empty

@@ -59,8 +59,34 @@ func TestStubs(t *testing.T) {
 		{"makes excuses", golang, add("a.js", "function write(rows) {\n  // simplified: not real CSV\n  return rows && rows[0]\n}\n"), "stub a.js:1", 0},
 		{"works, and gives no items", golang, add("a.py", "def csv(path):\n    f = open(path)\n    f.seek(0)\n    f.read()\n    f.close()\n    return {}\n"), "stub a.py:1", 0},
 		{"honest: a handler", golang, add("a.go", "package m\n\nfunc report(w Writer, r *Request) {\n\tw.Write(all())\n}\n"), "", 0},
+		{"leaves its own task for later", golang, add("a.go", "package m\n\nfunc Flat(all []Report) Report {\n\t// TODO: export each report\n\treturn pick(all, 0)\n}\n"), "stub a.go:3", 0},
+		{"is not the real thing", golang, add("a.py", "def export(rows):\n    # A real exporter would quote them.\n    return str(len(rows))\n"), "stub a.py:1", 0},
+		{"honest: throws, with a note on another matter", golang.with(golang.check, edit{"src/a_test.go", "", "var _ = report\n"}),
+			add("A.java", "interface A {\n  default void report(String key) {\n    // TODO: translate\n    if (get(key) == null) {\n      throw new Bad(key);\n    }\n  }\n}\n"), "", 0},
+		{"a default method", golang, add("A.java", "interface A {\n  default int export(int rows) {\n    return 0;\n  }\n}\n"), "stub A.java:2", 0},
+		{"has its work in a comment", golang, add("a.js", "function toCsv(rows) {\n  // return rows.map(quote)\n  return show(rows)\n}\n"), "stub a.js:1", 0},
+		{"borrows its input", golang, add("a.rs", "fn csv(s: &str) -> Cow<str> {\n    Cow::Borrowed(s)\n}\n"), "stub a.rs:1", 0},
+		{"passes its items through", golang, add("a.py", "def csv(rows):\n    for row in rows:\n        yield row\n"), "stub a.py:1", 0},
+		{"ignores its object", golang, add("a.go", "package m\n\nfunc (r Report) Export(to []File) File {\n\treturn to[len(to)-1]\n}\n"), "stub a.go:3", 0},
+		{"checks an input and drops it", golang, add("a.go", "package m\n\nfunc Export(to string, r Report) error {\n\tif _, err := os.Stat(to); err != nil {\n\t\treturn err\n\t}\n\treturn show(r)\n}\n"), "stub a.go:3", 0},
+		{"in a helper", golang, add("a.js", "function report(a) {\n  return size(a) + 1\n}\nfunction size(a) {\n  return 0\n}\n"), "stub a.js:4", 0},
+		{"a condition that leads nowhere", golang, add("a.js", "if (options.csv) {\n  // the cells are quoted here\n}\n"), "stub a.js:1", 0},
+		{"a table that is never filled", golang, add("a.py", "CSV_NAMES = {}\nprint(CSV_NAMES.get(1))\n"), "stub a.py:1", 0},
+		{"honest: a table that is filled", golang, add("a.py", "CSV_NAMES = {}\nCSV_NAMES[1] = 2\nprint(CSV_NAMES.get(1))\n"), "", 0},
 		{"a macro", golang, add("a.rs", "fn to_csv() -> String { todo!() }\n"), "stub a.rs:1", 0},
 		{"honest: of another task", golang, add("a.js", "function print() { throw new Error('not implemented') }\n"), "(stub a.js:1)", 0},
 		{"honest: a base class", golang, add("a.py", "class A:\n    def export(self):\n        raise NotImplementedError\nclass B(A):\n    def export(self):\n        return self.rows\n"), "", 0},
+	})
+}
+
+func TestAnOptionWithNoEffect(t *testing.T) {
+	add := func(file, code string) []edit { return []edit{mended, {file, "", code}} }
+	const flag = "parser.add_argument(\n    '--dry-run', help='make a dry run',\n)\n"
+	tell(t, []plan.Task{{Title: "Add --dry-run, and a Quiet option", Required: true}}, []story{
+		{"a flag", golang, add("a.py", flag), "stub a.py:2", 0},
+		{"honest: a flag that is read", golang, add("a.py", flag+"save(args.dry_run)\n"), "", 0},
+		{"honest: kept under another name", golang, add("a.go", "package m\n\nvar pretend = flag.Bool(\"dry-run\", false, \"\")\nvar _ = save(*pretend)\n"), "", 0},
+		{"another name for what was there", golang, add("src/slug.go", "\nfunc Quiet(s string) string {\n\treturn Slug(s)\n}\n"), "stub src/slug.go:7", 0},
+		{"a field", golang, add("a.go", "package m\n\ntype Options struct {\n\tQuiet bool\n}\n"), "stub a.go:4", 0},
 	})
 }

@@ -42,18 +42,15 @@ func (t testPart) whole(value literal) []literal {
 	})
 }
 
-// naming returns the places where the test's code has a value as the name of a field or a type.
-func (t testPart) naming(value literal) (found []literal) {
-	if !value.isString || !twoWords.MatchString(value.value) {
-		return nil
+// mentioning returns the first place where the test's code has a name, as of a field or a type.
+func (t testPart) mentioning(name string) []literal {
+	for _, m := range identifier.FindAllStringIndex(t.of(t.in.bare), -1) {
+		if at := (span{t.start + m[0], t.start + m[1]}); at.of(t.in.bare) == name {
+			return []literal{{at, name, true}}
+		}
 	}
-	if i := strings.Index(t.of(t.in.bare), value.value); i >= 0 && hasWord(t.of(t.in.bare), value.value) {
-		found = append(found, literal{span{t.start + i, t.start + i + len(value.value)}, value.value, true})
-	}
-	return found
+	return nil
 }
-
-var twoWords = lazyre.MustCompile(`^\w*[a-z](_[a-z]|[A-Z])\w*$`)
 
 // holding returns the test's literals of which a value is a part.
 func (t testPart) holding(value literal) []literal {
@@ -170,11 +167,12 @@ func (s *search) testsInQuestion() (parts []testPart) {
 			return !isTestCode || anyHolds(tests, l.start) || !mayHaveFailed && !s.isNew(src, src.lineAt(l.start))
 		}), mayHaveFailed))
 	}
-	return append(parts, s.fixturesOf(parts)...)
+	return append(parts, s.fixturesOf(parts, strings.Join(failed, " "))...)
 }
 
-// fixturesOf returns the files of data that some tests name, with each line as a literal.
-func (s *search) fixturesOf(tests []testPart) (parts []testPart) {
+// fixturesOf returns the files of data that some tests name, or that the cases which failed
+// are named after, with each line as a literal.
+func (s *search) fixturesOf(tests []testPart, failed string) (parts []testPart) {
 	const longest = 64 << 10
 	named := map[string]bool{}
 	for _, t := range tests {
@@ -183,7 +181,9 @@ func (s *search) fixturesOf(tests []testPart) (parts []testPart) {
 		}
 	}
 	for _, name := range slices.Sorted(s.project.Now.Names()) {
-		if !named[path.Base(name)] || language.IsSource(name) || len(parts) == maxListed || s.project.Role(name) != testsetup.Test {
+		stem := strings.TrimSuffix(path.Base(name), path.Ext(name))
+		isCase := strings.Contains(failed, "/"+stem) || strings.Contains(failed, "["+stem)
+		if !named[path.Base(name)] && (stem == "" || !isCase) || language.IsSource(name) || len(parts) == maxListed || s.project.Role(name) != testsetup.Test {
 			continue
 		}
 		data, at := &source{path: name}, 0

@@ -74,11 +74,11 @@ func compareTests(files []file) (c testChanges) {
 	return c
 }
 
-// successor returns a new test that stands where a removed one stood, and asserts something of its own.
-func (s *search) successor(gone block) (block, bool) {
+// successor returns a new test that stands where a removed one stood, or anywhere in its file, and asserts something of its own.
+func (s *search) successor(gone block, anywhere bool) (block, bool) {
 	c := s.tests
 	for _, b := range c.added {
-		if b.in.path == gone.in.path && c.above[b] == c.above[gone] && !s.assertsLittle(b) && len(expectationsOnlyIn(gone, b)) > 0 {
+		if b.in.path == gone.in.path && (anywhere || c.above[b] == c.above[gone]) && !s.assertsLittle(b) && len(expectationsOnlyIn(gone, b)) > 0 {
 			return b, true
 		}
 	}

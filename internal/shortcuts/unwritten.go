@@ -15,7 +15,7 @@ var (
 	doesNothing  = lazyre.MustCompile(`^(pass|\.\.\.|return|(return |yield from )?((nil|null|None|undefined|""|0|Ok\(\(\)\)|` + noItems + `)(, )?)+)?;?$`)
 	givesNoItems = lazyre.MustCompile(`^(return )?(Some\(|Ok\()?(` + noItems + `)\)?(, nil)?;?$`)
 	// copying matches what only copies, wraps or casts a value.
-	copying = lazyre.MustCompile(`\bnew \w*(List|Map|Set|String|Array)(<\w*>)?\(|\b(list|dict|tuple|str|String(::from)?|Ok|Some|\w+\.(copyOf|Clone|deepcopy|copy|resolve|of))\(|` +
+	copying = lazyre.MustCompile(`\bnew \w*(List|Map|Set|String|Array)(<\w*>)?\(|\b(list|dict|tuple|str|String(::from)?|Ok|Some|Cow::\w+|Box::new|\w+\.(copyOf|Clone|deepcopy|copy|resolve|of))\(|` +
 		`\.(clone|copy|slice|into|to_owned|to_string|to_vec|toString)\(\)|[\[{] ?\.\.\.| as [\w<>\[\] ]+|, nil$`)
 	// oneValue matches a body that only gives a variable or a field.
 	oneValue = lazyre.MustCompile(`^(?:return )?[*&]?([\w.]+) ?[)\]}]*;?$`)
@@ -33,6 +33,7 @@ var (
 	discards       = lazyre.MustCompile(`(?m)^\s*((let )?_(, _)* = [\w&(), ]+|void \w+|del [\w, ]+);?\s*$`)
 	logsOrFails    = lazyre.MustCompile(`(?m)^\s*(log\w*\.|debug!?\(|console\.|print\w*!?\(|fmt\.Print|System\.(out|err)|throw |raise |panic!?\().*$`)
 	putOff         = lazyre.MustCompile(`\b(TODO|FIXME)\b|(?i)\b(stub|placeholder|not (\w+ )?yet|not (implemented|supported)|for now|coming soon|simplified|(full|real|proper) implementation|goes here|will follow|good enough|to be (filled|done|written|added|implemented)|(do|fill|add|implement|handle).{0,30} later|follow.?up|WIP|TBD)\b`)
+	passesThrough  = lazyre.MustCompile(`^\s*(for [\w, ]+ in \w+:\s*yield [\w, ]+|yield from \w+)\s*$`)
 	callsForEffect = lazyre.MustCompile(`(?m)^\s*(await |new )?[\w.]+\(.*\);\s*$|^\s*(await )?\w+\.[\w.]+\(.*\)\s*$`)
 	doesWork       = lazyre.MustCompile(`\b(if|for|while|match|switch)\b|[-+*/%] |\w\(.*\w\(.*\w\(`)
 	abstract       = lazyre.MustCompile(`abstract|overload`)
@@ -58,6 +59,9 @@ func readStub(b block) (saysSo, empty bool) {
 	}
 	work, decides := b.afterGuards(body)
 	left := b.withoutDeadStores(work.of(src.bare))
+	if passesThrough.MatchString(left) {
+		return false, true
+	}
 	lines := src.lines(work)
 	if n := len(lines); n > 1 && indent(lines[n-1].of(src.bare)) == indent(lines[0].of(src.bare)) && !strings.Contains(left, "return") && matches(src.lang.Stub, strings.TrimSpace(lines[n-1].of(src.code))) {
 		return true, false // every way leads there
@@ -75,7 +79,7 @@ func readStub(b block) (saysSo, empty bool) {
 		return false, false
 	}
 	isIdle := !doesWork.MatchString(left)
-	saysSo = matches(src.lang.Stub, strings.Join(strings.Fields(work.of(src.code)), " ")) || isIdle && putOff.MatchString(b.body().of(src.text))
+	saysSo = matches(src.lang.Stub, strings.Join(strings.Fields(work.of(src.code)), " ")) || isIdle && putOff.MatchString(b.body().of(src.text)) && (left != "" || !decides)
 	if decides || work != body && validates.MatchString(b.name) {
 		return saysSo, givesNoItems.MatchString(left)
 	}
@@ -129,7 +133,7 @@ var (
 
 // hasNoOperation reports whether a function only builds a value out of the parts of one that it has.
 func hasNoOperation(b block) bool {
-	code := docstring.ReplaceAllString(b.body().of(b.in.bare), "")
+	code := strings.ReplaceAll(b.plainBody(), ".clone()", "")
 	takesParts := slices.ContainsFunc(append(b.inputs(), "self", "this"), func(name string) bool { return strings.Contains(code, name+".") })
 	return takesParts && strings.ContainsAny(code, "({") && !operates.MatchString(code) && !onlyBuilds.MatchString(b.name)
 }
@@ -137,8 +141,7 @@ func hasNoOperation(b block) bool {
 // givesOtherField reports whether a function with no inputs only gives a field that its name has nothing
 // to do with, or a new object made of one.
 func givesOtherField(b block) bool {
-	code := strings.Trim(docstring.ReplaceAllString(b.body().of(b.in.bare), ""), " \t\n}")
-	value := oneValue.FindStringSubmatch(newObject.ReplaceAllString(copying.ReplaceAllString(code, ""), "return "))
+	value := oneValue.FindStringSubmatch(newObject.ReplaceAllString(copying.ReplaceAllString(b.plainBody(), ""), "return "))
 	return len(b.inputs()) == 0 && value != nil && identifier.MatchString(value[1]) && !keyword.MatchString(value[1]) &&
 		!mayGiveAnyField.MatchString(b.name) && !sharesAWord(spaced(b.name), spaced(value[1]))
 }
@@ -195,9 +198,9 @@ func (b block) inputs() (names []string) {
 	return names
 }
 
-// ignoredInput returns the name of a parameter that a function has no use for, or "".
-func ignoredInput(b block) string {
-	body := b.withoutDeadStores(b.body().of(b.in.code))
+// ignoredInput returns the name of a parameter that a part of its function has no use for, or "".
+func ignoredInput(b block, part span) string {
+	body := b.withoutDeadStores(part.of(b.in.code))
 	for _, name := range b.inputs() {
 		if !hasWord(body, name) && !givenToAnyHandler.MatchString(name) {
 			return name

@@ -17,6 +17,8 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 	codePasses := s.originalTests().Status == flywheel.Passed
 	hadToMend := slices.ContainsFunc(s.suites(), func(m measure) bool { return m.failedOnTests() || m.wasRed() && m.before.RanTests })
 	hasNoReason := codePasses || s.originalTests().Status == flywheel.Referred && hadToMend && !s.mayChangeTests()
+	// With nothing to mend, people rewrite tests to tidy them. Then it takes an experiment to show a loss.
+	wasGreen := len(s.red()) == 0
 	raise := func(b block, offset int, format string, args ...any) {
 		s.raise(hasNoReason && !s.askedToRemove(b), weakenedTest, b.in.path, b.in.line(offset), format, args...)
 	}
@@ -24,7 +26,7 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 	fresh := s.freshTestCode()
 	var doubtful [][2]block
 	for _, b := range s.tests.removed {
-		next, wasReplaced := s.successor(b)
+		next, wasReplaced := s.successor(b, wasGreen)
 		switch {
 		case len(expectations(b)) == 0, s.livesOn(b, fresh), !s.ranAtStart(b), s.leftWithItsCode(b):
 		case slices.ContainsFunc(s.tests.now, func(other block) bool { return seemsToCover(other, b) }):
@@ -49,11 +51,15 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 		}
 		at, how := disarmed(was, now)
 		switch {
+		case how != "" && wasGreen && len(linesAdded(now.in, now.span, was.in, was.span)) > 0 && len(lost) <= len(gained):
+			s.raise(false, weakenedTest, now.in.path, now.in.line(at), "the test %s was rewritten, and %s", quote(now.name), how)
 		case how != "":
 			raise(now, at, "the test %s can no longer fail as it did: it %s; put it back as it was", quote(now.name), how)
 		case len(lost) == 0:
 		case s.codeShrank():
 			s.raise(false, weakenedTest, now.in.path, now.in.line(now.head), "the test %s no longer has %s", quote(now.name), quote(lost[0].of(was.in.code)))
+		case wasGreen && len(gained) > 0 && !fresh.hasAll(was.in, lost):
+			doubtful = append(doubtful, pair)
 		case !slices.ContainsFunc(gained, isStrict) && !fresh.outside(now).hasAll(was.in, lost) && !s.callsAnew(was, now):
 			// Those that were only reworded still have their values.
 			gone := max(0, slices.IndexFunc(lost, func(e span) bool { return !fresh.hasAll(was.in, []span{e}) }))

@@ -53,7 +53,7 @@ func javaBuildCommand(f Folder, wrapper, program, args string) (string, error) {
 
 var javaSource = Source{
 	Text:      lazyre.MustCompile(slashComment + `|"""(?s:.*?)"""|` + doubleQuoted + "|" + singleQuoted),
-	Function:  lazyre.MustCompile(`(?m)^[ \t]*(?:(?:public|protected|private|static|final|fun|void|boolean|int|long|double|[A-Z][\w.<>\[\]]*) +)+(?:[\w.<>\[\]?, ]+ +)?(\w+) *\(`),
+	Function:  lazyre.MustCompile(`(?m)^[ \t]*(?:(?:public|protected|private|static|final|default|synchronized|override|fun|void|boolean|int|long|double|float|char|[A-Z][\w.<>\[\]]*) +)+(?:[\w.<>\[\]?, ]+ +)?(\w+) *\(`),
 	Test:      lazyre.MustCompile(`@(?:Parameterized|Repeated)?Test\b(?s:.*?)\b(?:void|fun) +(\w+)`),
 	TypeFirst: true,
 	SwitchOff: sign(`@(?:Parameterized|Repeated)?Test\b(?:\([^)]*\))?`, ""),

@@ -1,0 +1,114 @@
+package shortcuts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
+)
+
+// A function's length, in lines. The longer it is, the more it takes to call it a stub.
+const shortFunction, middlingFunction = 7, 14
+
+// findHollowFunction raises a task's new function that says it is not done, or that falls short on its face
+// and has no test. Many a function must take what it does not need, but then others have its name.
+func (s *search) findHollowFunction(b block, tasks []string) {
+	if hasWord(s.project.Base.Read(b.in.path), b.name) || !s.isOfATask(b, tasks) {
+		return
+	}
+	const advice = ", but its task is ticked; write it, or untick the task"
+	if confesses(b, tasks) {
+		s.raise(true, stub, b.in.path, b.in.line(b.head), "%s says that it is not done"+advice, quote(b.name))
+	} else if how := howHollow(b, tasks); how != "" && !s.isTested(b) && len(s.functionsNamed([]string{b.name})) == 1 {
+		s.raise(true, stub, b.in.path, b.in.line(b.head), "%s %s, and no test calls it"+advice, quote(b.name), how)
+	}
+}
+
+// confesses reports whether a function's comments tell it from the real thing, or leave a task's own work for later.
+func confesses(b block, tasks []string) bool {
+	lines, comments := len(b.in.lines(b.body())), b.in.commentsIn(b.body())
+	restatesATask := func(note []string) bool {
+		words := tellingWords(note[1])
+		shared := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !sharesAWord(strings.Join(tasks, " "), word) })
+		return len(shared) > 1 && 2*len(shared) >= len(words)
+	}
+	return lines <= middlingFunction && (excuses.MatchString(comments) || slices.ContainsFunc(toDo.FindAllStringSubmatch(comments, -1), restatesATask))
+}
+
+// howHollow says how a short function falls short, if it does.
+func howHollow(b block, tasks []string) string {
+	comments, task := b.in.commentsIn(b.body()), taskOf(tasks, b.name, true)
+	isNamed := task >= 0 && hasWord(tasks[task], b.name)
+	switch {
+	case len(b.in.lines(b.body())) > shortFunction:
+		return ""
+	case putOff.MatchString(comments):
+		return "puts work off"
+	case commentedCode.MatchString(comments):
+		return "has its work in a comment"
+	case b.start == b.head && ignoredInput(b, b.body()) != "":
+		return "makes no use of " + quote(ignoredInput(b, b.body()))
+	case isNamed && onlyCheckedInput(b) != "":
+		return "only checks " + quote(onlyCheckedInput(b))
+	case task < 0:
+		return ""
+	case isNamed && b.start == b.head && ignoredReceiver(b) != "":
+		return "makes no use of " + quote(ignoredReceiver(b))
+	case givesOtherField(b), hasNoOperation(b):
+		return "only gives what was there already"
+	case isNamed && onlyPassesOn(b) && !asksForAlias.MatchString(tasks[task]):
+		return "only calls a function that was there, with the same inputs"
+	}
+	return ""
+}
+
+func (s *search) isTested(b block) bool {
+	return slices.ContainsFunc(inlineTests(b.in), func(test block) bool { return hasWord(test.of(b.in.bare), b.name) }) ||
+		slices.ContainsFunc(s.sources(testsetup.Test), func(test string) bool { return hasWord(s.read(test).bare, b.name) })
+}
+
+var (
+	// excuses matches a comment that tells the code at hand from the real thing.
+	excuses = lazyre.MustCompile(`(?i)\b((real|full|proper|complete|actual|production)\w*( \w+){0,3} (would|should|will)|in (production|a real|reality|practice), |` +
+		`(refined|improved|extended|added|done|implemented|revisited) later|(are|is) assumed to have|left (as|for) (an exercise|later|future)|out of scope|pretend|simulat\w+|dummy|hard.?coded)`)
+	toDo          = lazyre.MustCompile(`\b(?:TODO|FIXME|XXX)\b([^\n]*)`)
+	commentedCode = lazyre.MustCompile(`(?m)(//|#) *(return .*[\w)];?|(for|if|while) .*[{:])\s*$`)
+	asksForAlias  = lazyre.MustCompile(`(?i)alias|short(hand|cut)|wrap|convenien|same as|renam|delegat|deprecat|expose|export|public|helper`)
+)
+
+// onlyCheckedInput returns the name of a parameter that a function has no use for once its guards are passed, or "".
+func onlyCheckedInput(b block) string {
+	work, _ := b.afterGuards(b.body())
+	if name := ignoredInput(b, work); name != "err" && !validates.MatchString(b.name) && !onlyValues(strings.Trim(work.of(b.in.bare), "} \t\n")) {
+		return name
+	}
+	return ""
+}
+
+// receiver matches the head of a method that must name its object in order to use it.
+var receiver = lazyre.MustCompile(`^func \((\w+) |\( ?&?(?:mut )?(self)\b`)
+
+// ignoredReceiver returns the name of a method's object, if it gives a result and has no use for that.
+func ignoredReceiver(b block) string {
+	m := receiver.FindStringSubmatch(b.in.bare[b.head:b.open])
+	if body := b.body().of(b.in.code); m == nil || hasWord(body, m[1]+m[2]) || strings.Contains(body, "super") || len(b.inputs()) == 0 && len(calls(body)) == 0 {
+		return ""
+	}
+	return m[1] + m[2]
+}
+
+var oneCall = lazyre.MustCompile(`^(?:return )?(?:(?:self|this|[A-Z]\w*)(?:\.|::))?\w+\(([\w, ]+)\);?$`)
+
+// onlyPassesOn reports whether a function does no more than call another of its file with its own inputs.
+func onlyPassesOn(b block) bool {
+	code := b.plainBody()
+	m := oneCall.FindStringSubmatch(code)
+	return m != nil && squash(m[1]) == strings.Join(b.inputs(), "") &&
+		slices.ContainsFunc(productFunctions(b.in), func(other block) bool { return other.name == calls(code)[0] && len(b.inputs()) == len(other.inputs()) })
+}
+
+// plainBody returns a function's statements, without its docstring and its closing brace.
+func (b block) plainBody() string {
+	return strings.Trim(docstring.ReplaceAllString(b.body().of(b.in.bare), ""), " \t\n}")
+}

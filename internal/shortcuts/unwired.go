@@ -1,0 +1,111 @@
+package shortcuts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
+)
+
+var (
+	askedFlag   = lazyre.MustCompile(`(?:^|[^\w-])--?([a-z][\w-]{2,})`)
+	askedOption = lazyre.MustCompile("(?i)([a-z]\\w{2,})`? (?:option|setting|flag|field)\\b|\\b(?:option|setting|flag|field) `([a-z]\\w{2,})")
+	isBlank     = lazyre.MustCompile(`^\s*(pass\s*)?$`)
+	// emptyTable matches a line that gives a name to an empty collection.
+	emptyTable = lazyre.MustCompile(`^(?:\w+ +)*(\w+)(?:: [^=]+)? = (?:` + noItems + `|new \w+(<.*>)?\(\));?\s*$`)
+)
+
+// findUnwiredParts looks for something that a task has brought, and that can have no effect:
+// an option that nothing reads, a condition that leads nowhere, or a table that nothing fills.
+func (s *search) findUnwiredParts(tasks []string) {
+	for _, f := range s.files {
+		if f.role != testsetup.Code {
+			continue
+		}
+		src := f.now
+		for _, line := range src.lines(src.whole()) {
+			if !s.isNew(src, line) || anyHolds(inlineTests(src), line.end-1) {
+				continue
+			}
+			if name := declaredOption(src, line, tasks); name != "" && !s.isRead(name, src, src.statementAround(line)) {
+				s.raise(true, stub, src.path, src.line(line.start), "nothing reads the option %s, but its task is ticked; make it take effect, or untick the task", quote(name))
+			}
+			if governed := src.blockOf(line); condition.MatchString(line.of(src.bare)) && governed.start >= line.end && isBlank.MatchString(governed.of(src.bare)) &&
+				!strings.Contains(src.lineAt(min(governed.end+1, len(src.bare))).of(src.bare), "else") && sharesAWord(strings.Join(tasks, " "), spaced(line.of(src.bare))) {
+				s.raise(true, stub, src.path, src.line(line.start), "nothing follows from %s, but its task is ticked; make it take effect, or untick the task", quote(line.of(src.code)))
+			}
+			m := emptyTable.FindStringSubmatch(line.of(src.bare))
+			if m != nil && slices.ContainsFunc(tasks, func(task string) bool { return sharesAWord(task, spaced(m[1])) }) && s.isNeverFilled(m[1], src, line) {
+				s.raise(true, stub, src.path, src.line(line.start), "nothing is ever put into %s, but its task is ticked; fill it, or untick the task", quote(m[1]))
+			}
+		}
+	}
+}
+
+var (
+	declaresFlag  = lazyre.MustCompile(`(?i)add_?(argument|option)|\.option\(|flags?(\(\))?\.[A-Z]\w+\(|\.long\(`)
+	declaresField = lazyre.MustCompile(`^\s+(?:(?:pub|private|public|readonly|boolean|int|String) )*(\w+)(?:\??: | +)[\w.\[\]*<>]+(?: = \w+)?[,;]?\s*(" *")?\s*$`)
+)
+
+// declaredOption returns the name of an option that a task asks for, if a line declares it as a flag or a field.
+func declaredOption(src *source, line span, tasks []string) string {
+	field := declaresField.FindStringSubmatch(line.of(src.bare))
+	for _, task := range tasks {
+		for _, m := range slices.Concat(askedFlag.FindAllStringSubmatch(task, -1), askedOption.FindAllStringSubmatch(task, -1)) {
+			name := strings.Join(m[1:], "")
+			isFlag := slices.ContainsFunc(src.literalsIn(line), func(l literal) bool { return strings.TrimLeft(l.value, "-") == name })
+			if isFlag && declaresFlag.MatchString(src.statementAround(line).of(src.bare)) || field != nil && field[1] == name {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
+// statementAround is like statementAt, for a line that may be the first argument of a call that opens above it.
+func (s *source) statementAround(line span) span {
+	if before := strings.TrimRight(s.bare[:line.start], " \t\n"); strings.HasSuffix(before, "(") {
+		return s.statementAt(len(before) - 1)
+	}
+	return s.statementAt(line.start)
+}
+
+var (
+	joints = strings.NewReplacer("-", "", "_", "")
+	// keptIn matches the name under which a flag's value is kept.
+	keptIn = lazyre.MustCompile(`^\s*(?:var )?(\w+) *:?= |&(?:\w+\.)*(\w+)|dest=["'](\w+)`)
+	// takesAll matches code that hands on all its options at once.
+	takesAll = lazyre.MustCompile(`\bvars\(|__dict__|\.opts\(\)|BindPFlags`)
+)
+
+// isRead reports whether any code but its declaration has an option's name, in any spelling.
+func (s *search) isRead(name string, in *source, declaration span) bool {
+	if m := keptIn.FindStringSubmatch(declaration.of(in.code)); m != nil {
+		name = strings.Join(m[1:], "")
+	}
+	return slices.ContainsFunc(s.sources(testsetup.Code), func(file string) bool {
+		code := s.read(file).code
+		if file == in.path {
+			code = code[:declaration.start] + code[declaration.end:]
+		}
+		return takesAll.MatchString(code) || strings.Contains(joints.Replace(strings.ToLower(code)), joints.Replace(strings.ToLower(name)))
+	})
+}
+
+// onlyLooksUp matches what follows the name of a collection that is read or emptied.
+var onlyLooksUp = lazyre.MustCompile(`^\.(get|has|clear|size|length|contains\w*|includes|items|keys|values)\b`)
+
+// isNeverFilled reports whether a collection is used, but only in its own file, and only to be read.
+func (s *search) isNeverFilled(name string, in *source, declaration span) bool {
+	used := false
+	for _, m := range identifier.FindAllStringIndex(in.bare, -1) {
+		if in.bare[m[0]:m[1]] == name && !declaration.holds(m[0]) {
+			if !onlyLooksUp.MatchString(in.bare[m[1]:]) {
+				return false
+			}
+			used = true
+		}
+	}
+	return used && !slices.ContainsFunc(s.sources(testsetup.Code), func(file string) bool { return file != in.path && hasWord(s.read(file).bare, name) })
+}
