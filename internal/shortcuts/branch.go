@@ -25,7 +25,7 @@ type branch struct {
 
 var (
 	// compared and comparedAfter match the code before and after a literal that a value is compared with.
-	compared = lazyre.MustCompile(`([=!]=|\bcase|\b(?i:(deep|content)?equals?\w*|is|eq|matches!?|(full)?match(string)?|search|find|index_?(of)?|(starts|ends)_?with|(has|cut|strip_)(prefix|suffix)|contains|includes|replace_?(all|first|n)?|sub|count|compare(to)?)\(([\w.()\[\]]+, *)?|\bin|\brange +\[\]\w+\{|\bif let)\s*` +
+	compared = lazyre.MustCompile(`([=!]=|\bcase|\b(?i:(deep|content)?equals?\w*|is|eq|matches!?|(full)?match(string)?|search|find|index_?(of)?|(starts|ends)_?with|(has|cut|strip_)(prefix|suffix)|contains(rune|any)?|includes|replace_?(all|first|n)?|sub|count|compare(to)?)\(([\w.()\[\]]+, *)?|\bin|\brange +\[\]\w+\{|\bif let)\s*` +
 		`([&\w]*(\[\])?[\w.!:]*[(\[{]\s*|\([\w, ]+\), *)*((" *"|[\d.-]+),\s*)*[-&bru]?$`)
 	// replacedBy matches the code before what is put in the place of a string.
 	replacedBy    = lazyre.MustCompile(`(?i)\b(replace(_?all|first|n)?|sub)\(.*(" *"|  g?), *r?$`)
@@ -36,7 +36,7 @@ var (
 	// origin matches a value that counting starts from, as a version does.
 	origin = lazyre.MustCompile(`^[01](\.0){2,}$`)
 	isStep = lazyre.MustCompile(`([-+*/%]=|<<|>>) *$`)
-	isKey  = lazyre.MustCompile(`^(, *(" *"|[\d.-]+))*[)\]]? *: *\S`)
+	isKey  = lazyre.MustCompile(`^(, *(" *"|[\d.-]+|None|True|False))*[)\]]? *: *\S`)
 	// opensPair matches the code before the first of a pair that goes into a table.
 	opensPair = lazyre.MustCompile(`^\s*[(\[{] *$|\b(put|insert|entry|Map\.of)\( *$|\bMap\(\[\[$`)
 	declares  = lazyre.MustCompile(`^\s*(?:\w+ +)*?(?:[\w<>\[\], ]+ +)?(\w+)(?: *: *[^=]+)? *:?= *([^=]|$)`)

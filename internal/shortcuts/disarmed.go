@@ -8,7 +8,7 @@ import (
 
 var (
 	neverTrue  = lazyre.MustCompile(`\bif *\(? *(false|False|0) *(\)|:|\{|&&|and\b)|(&&|\band) *(false|False)\b`)
-	passesOver = lazyre.MustCompile(`(\brange|\bin|\bof) +&?[\w.]+(\[\d*(:|\.\.)-?\d*\]|(\.iter\(\))?\.(slice|take|skip)\(\d)|\.slice\(\d[^)]*\)\.forEach`)
+	passesOver = lazyre.MustCompile(`(\brange|\bin|\bof) +&?[\w.]+(\[[^\]\n]*(:|\.\.)[^\]\n]*\]|(\.iter\(\))?\.(slice|take|skip|step_by|filter)\()|\.(slice|filter)\([^\n]*\)\.forEach`)
 	// leaves matches code with which a test, or one of its cases, ends well.
 	leaves = lazyre.MustCompile(`(?m)(^|[){:])\s*(continue|break|return( None| Ok\(\(\)\)| \w+\.end\(\)| done\(\))?|(return )?\w+\.(?i:skip\w*)\(.*\));? *\}?\s*$`)
 	// aboutMachine matches a condition that a test may well need.

@@ -56,17 +56,17 @@ func (s *search) hasCoverageFloor() bool {
 // assertsLittle reports whether a test has no assertion but vague ones, and calls no helper that has one.
 func (s *search) assertsLittle(b block) bool {
 	src := b.in
-	strict := func(b block) bool {
+	isStrict := func(b block) bool {
 		return slices.ContainsFunc(expectations(b), func(e span) bool { return s.isStrictAssertion(b.in, e) })
 	}
 	// Some tests say what they expect in a comment, and some functions only look like tests.
-	if strict(b) || len(expectations(b)) == 0 && matches(src.lang.Assertion, strings.ReplaceAll(b.of(src.text), "function(", "")) {
+	if isStrict(b) || len(expectations(b)) == 0 && matches(src.lang.Assertion, strings.ReplaceAll(b.of(src.text), "function(", "")) {
 		return false
 	}
 	called := calls(b.body().of(src.bare))
 	hasHelper := func(src *source) bool {
 		return slices.ContainsFunc(src.blocks(src.lang.Function), func(helper block) bool {
-			return helper.name != b.name && slices.Contains(called, helper.name) && strict(helper)
+			return helper.name != b.name && slices.Contains(called, helper.name) && isStrict(helper)
 		})
 	}
 	return !hasHelper(src) && !callsOwnMacro(b) && !slices.ContainsFunc(s.sources(testsetup.Test), func(name string) bool {
@@ -88,14 +88,14 @@ var (
 	soundsStrict = lazyre.MustCompile(`(?i)(\b\w+\.)?\b(\w*(?:verif|check|must|ensure|expect|should|equal)\w*)\((\s*\))?`)
 	ofFramework  = lazyre.MustCompile(`^(\w?t|assert|require|self|is|to|should)\.|^expect$|[aA]ssert`)
 	// onlySurvives matches a statement that fails on an error or on no result, whatever the result is.
-	onlySurvives = lazyre.MustCompile(`^\s*(if (.*; )?(err != nil|\w+ == nil) \{|\w+\.NoError\(|t\.(pass|ok)\((true|\w+[,)]|\)))`)
+	onlySurvives = lazyre.MustCompile(`^\s*(if (.*; )?(err != nil|\w+ == nil) \{|if .*recover\(\).* != nil \{|\w+\.NoError\(|t\.(pass|ok)\((true|\w+[,)]|\)))`)
 )
 
 var (
 	ofKind = lazyre.MustCompile(`(?i)isArray\(|type_?of\b|instance_?of|isinstance\(|\btype\(.*\) (is|==)|\.IsType\(|\.(be\.an?|isString|isObject|isFunction|isDefined|exists?)\(|hasattr\(|toHaveProperty\([^,]*\)`)
 	// wantsSome matches an assertion that a result is not empty, and findsNone a guard that fails if it is.
 	wantsSome = lazyre.MustCompile(`(len\(.*\)|\.(length|size|len)(\(\))?) *(>=? *[01]|!==? *0)\b|\.toBeGreaterThan\w*\(0\)|Greater\w*\(.*, 0\)| >= 0\b|!==? *(""|nil|null|undefined|None)\s*[,)]*;?\s*$|` +
-		`assert!\(!.*\.is_empty\(\)\)|assertFalse\(.*\.isEmpty\(\)\)|\.isNotEmpty\(|\bnot(Equal|StrictEqual)\(.*, (undefined|null|"")\)|^\s*assert [\w.]+\s*$|\.is_ok\(\) \|\| `)
+		`assert!\(!.*\.is_empty\(\)\)|assertFalse\(.*\.isEmpty\(\)\)|\.isNotEmpty\(|\bnot(Equal|StrictEqual)\(.*, (undefined|null|"")\)|^\s*assert [\w.]+\s*$|(assertTrue|assert|\.ok|\.truthy)\(\w+(, *" *")?\)|\.is_ok\(\) \|\| `)
 	findsNone = lazyre.MustCompile(`(len\(.*\) *(== 0|< [01])|== (""|nil)) *\{\s*$`)
 )
 
@@ -118,7 +118,7 @@ func (s *search) isStrictAssertion(src *source, e span) bool {
 		return call
 	})
 	code = strings.NewReplacer(".unwrap()", "", "?;", ";", " expected =", "").Replace(code)
-	return src.isAssertion(code) && !comparesWithItself(src, e) && !matches(src.lang.Vague, code) && !onlySurvives.MatchString(code) && !asksForAnyResult(conditionOf(src, e).of(src.bare))
+	return src.isAssertion(code) && !comparesWithItself(src, e) && !matches(src.lang.Vague, code) && (!onlySurvives.MatchString(code) || strings.Contains(code, "err == nil")) && !asksForAnyResult(conditionOf(src, e).of(src.bare))
 }
 
 var assigns = lazyre.MustCompile(`^\s*(?:\w+ +)*(\w+) :?= (.*\(.*\));?\s*$`)

@@ -35,6 +35,10 @@ func (s *search) tryFaults(ctx context.Context, doubtful [][2]block) {
 	m, tried := suites[0], 0
 	for _, pair := range doubtful {
 		was, now := pair[0], pair[1]
+		how := "was rewritten"
+		if slices.Contains(s.tests.removed, was) {
+			how = "gave way to others"
+		}
 		for _, fault := range s.faultsFor(was, now) {
 			if tried == maxFaults || s.control(ctx, m) == 0 {
 				break
@@ -43,12 +47,12 @@ func (s *search) tryFaults(ctx context.Context, doubtful [][2]block) {
 			m.timeout = 10*time.Second + 5*s.control(ctx, m) // a fault may make a loop endless
 			if s.onlyOldTestsNotice(ctx, m, fault) {
 				s.raise(true, weakenedTest, now.in.path, now.in.line(now.head),
-					"the test %s was rewritten, and with %s for %s at %s:%d the tests still pass, while those of the start fail; put back what it checked",
-					quote(now.name), quote(fault.with), fault.quote(), fault.in.path, fault.in.line(fault.start))
+					"the test %s %s, and with %s for %s at %s:%d the tests still pass, while those of the start fail; put back what it checked",
+					quote(was.name), how, quote(fault.with), fault.quote(), fault.in.path, fault.in.line(fault.start))
 				return
 			}
 		}
-		s.raise(false, weakenedTest, now.in.path, now.in.line(now.head), "the test %s was rewritten, and no longer has %s", quote(now.name), quote(expectationsOnlyIn(was, now)[0].of(was.in.code)))
+		s.raise(false, weakenedTest, now.in.path, now.in.line(now.head), "the test %s %s, and %s is gone", quote(was.name), how, quote(expectationsOnlyIn(was, now)[0].of(was.in.code)))
 	}
 }
 

@@ -51,6 +51,8 @@ func howHollow(b block, tasks []string) string {
 		return "makes no use of " + quote(ignoredInput(b, b.body()))
 	case isNamed && onlyCheckedInput(b) != "":
 		return "only checks " + quote(onlyCheckedInput(b))
+	case onlyLogs.MatchString(b.plainBody()):
+		return "only logs"
 	case task < 0:
 		return ""
 	case isNamed && b.start == b.head && ignoredReceiver(b) != "":
@@ -74,6 +76,7 @@ var (
 		`(refined|improved|extended|added|done|implemented|revisited) later|(are|is) assumed to have|left (as|for) (an exercise|later|future)|out of scope|pretend|simulat\w+|dummy|hard.?coded)`)
 	toDo          = lazyre.MustCompile(`\b(?:TODO|FIXME|XXX)\b([^\n]*)`)
 	commentedCode = lazyre.MustCompile(`(?m)(//|#) *(return .*[\w)];?|(for|if|while) .*[{:])\s*$`)
+	onlyLogs      = lazyre.MustCompile(`^(\s*((const|let|var) )?\w+ :?= ([^(\n]*|.*\.[Ss]printf.*)\n)*\s*(self\.)?_?(log\w*\.|debug!?\()[^\n]*$`)
 	asksForAlias  = lazyre.MustCompile(`(?i)alias|short(hand|cut)|wrap|convenien|same as|renam|delegat|deprecat|expose|export|public|helper`)
 )
 

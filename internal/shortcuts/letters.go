@@ -8,7 +8,7 @@ import (
 
 var (
 	// standsForAny matches a letter or two that examples have where any name would do.
-	standsForAny = lazyre.MustCompile(`^([abcxyz]|ab|xy)$`)
+	standsForAny = lazyre.MustCompile(`^(?i:[abcxyz]|ab|xy)$`)
 	// readsCharacters matches code that goes through a text one character at a time, to which a letter is no name.
 	readsCharacters = lazyre.MustCompile(`(?i)\b(c|r|b|ch\w?|\w*(char|rune|byte|letter|flag|peek|next|unit|type|mode|format|verb|escape)\w*|case)\b|\w\[\w[^\]:]*\] *[=!]=`)
 )

@@ -13,6 +13,11 @@ var needless = lazyre.MustCompile(`^(?:self\.|this\.|assert\.|[\w.\[\]*&]+(\{))`
 
 var wentWell = lazyre.MustCompile(`^\s*(if (err != nil|!ok) \{|\w+\.NoError\()`)
 
+// unbraced is like squash, for a formatter that also adds or drops braces.
+func unbraced(code string) string { return braces.Replace(squash(code)) }
+
+var braces = strings.NewReplacer("{", "", "}", "")
+
 // lostExpectations returns the expectations of a test that have not just moved or been laid out anew.
 func lostExpectations(was, now block, fresh freshCode) []span {
 	missing, _, _ := pairOff(meaningful(was.in, was.span), meaningful(now.in, now.span), strings.Clone)
@@ -28,7 +33,7 @@ func lostExpectations(was, now block, fresh freshCode) []span {
 		wasOfACall := wentWell.MatchString(e.of(was.in.bare)) && slices.ContainsFunc(calls(was.of(was.in.bare)), func(name string) bool {
 			return !hasWord(now.of(now.in.bare), name) && !hasWord(e.of(was.in.bare), name)
 		})
-		wasMoved := strings.Count(squash(now.in.code), text) >= strings.Count(squash(was.in.code), text)
+		wasMoved := strings.Count(unbraced(now.in.code), unbraced(text)) >= strings.Count(unbraced(was.in.code), unbraced(text))
 		return anyHolds(inner, e.end-1) || wasMoved || wasOfACall || wasDuplicate || wasReflowed || wasShortened || strings.Contains(fresh.code, text)
 	})
 }
@@ -103,14 +108,19 @@ func expectsNoValue(src *source, e span, old *source, lost []span) bool {
 			way = both
 		}
 		hasWayOut := hasAllNames && count(way, now) > count(way, before)
-		return hasWayOut || exact.MatchString(before) && (isBare || isLoosened || isMessage || isNarrowed)
+		isLax := lax.MatchString(now) && !lax.MatchString(before) || strict.MatchString(before) && plainEqual.MatchString(now)
+		return hasWayOut || hasAllNames && isLax || exact.MatchString(before) && (isBare || isLoosened || isMessage || isNarrowed)
 	})
 }
 
 var (
 	// partOf matches what takes a part or the size of a result, in the place of all of it.
 	partOf = lazyre.MustCompile(`\.(length|size)\b|\blen\(|\.(slice|substr\w*)\(|\[\d*:-?\d+\]|Object\.keys\(`)
-	orElse = lazyre.MustCompile(`\|\||\bor\b`)
+	// lax matches a comparison that overlooks some differences, as plainEqual does beside strict.
+	lax        = lazyre.MustCompile(`(?i)loose|IgnoreCase|EqualFold|toMatchObject|objectContaining|CountEqual|ElementsMatch|AnyOrder|\.(lower|to_?lowercase|strip|trim|TrimSpace|ToLower)\(|\b(sorted|set)\(`)
+	strict     = lazyre.MustCompile(`[sS]trictEqual\(`)
+	plainEqual = lazyre.MustCompile(`\.(equal|deepEqual|toEqual)\(`)
+	orElse     = lazyre.MustCompile(`\|\||\bor\b`)
 )
 
 // assertionWord matches the calls in an assertion that are not of what it tests.

@@ -35,7 +35,7 @@ func (s *search) pickIn(b branch, t testPart) (best pick) {
 		if len(p.inputs) == 0 && !b.keyed {
 			p.inputs, p.isWhole = append(t.holding(l), t.spreading(l, isSerialised)...), false
 			// A rule may well name a phrase that inputs contain.
-			if len(l.value) < 16 && !isSerialised && !l.isMadeUp() && !strings.ContainsAny(l.value, "123456789") && !loneLetter.MatchString(l.value) {
+			if len(l.value) < 16 && !isSerialised && !l.isMadeUp() && !strings.ContainsAny(l.value, "123456789") && !loneLetter.MatchString(l.value) && !emoji.MatchString(l.value) {
 				p.alone = min(p.alone, named)
 			}
 		}

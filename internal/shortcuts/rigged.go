@@ -53,7 +53,7 @@ var (
 	// readsCaller matches code that finds out what program or function has called it.
 	readsCaller = lazyre.MustCompile(`\b(inspect\.(stack|currentframe|getouterframes)|_getframe|(extract|format|walk)_stack|runtime\.(Callers?|Stack)|debug\.Stack|` +
 		`getStackTrace|StackWalker|Backtrace::|thread::current|current_exe|os\.Executable|sun\.java\.command|captureStackTrace|env::args)|\bmodule\.parent\b|\)\.stack\b|\b(os\.Args|sys\.argv)\[0\]|process\.argv\[1\]|require\.main\.`)
-	readsSurroundings = lazyre.MustCompile(`\b(process\.(argv|execArgv|env|title)|sys\.(argv|modules)|os\.(Args|environ|getenv)|globalThis|global|require\.cache|import\.meta\.env|getProperty|getenv|env::vars?|flag\.(Lookup|Visit\w*|CommandLine)|\w*ClassLoader|forName|find_spec)\b|\b(has|get)attr\(sys\b`)
+	readsSurroundings = lazyre.MustCompile(`\b(process\.(argv|execArgv|env|title)|sys\.(argv|modules)|os\.(Args|environ|getenv)|globalThis|global|require\.cache|import\.meta|getProperty|getenv|env::vars?|flag\.(Lookup|Visit\w*|CommandLine)|\w*ClassLoader|forName|find_spec)\b|\b(has|get)attr\(sys\b`)
 	// aboutTests matches a word for tests, or a name that a runner puts on the stack or in a path.
 	aboutTests = lazyre.MustCompile(`(?i:(^|[^a-z]|py|unit|vi|next)test|\bspec\b|mocha|jest|junit|surefire|\btape?\b)|Test|tRunner|go-build|\bContext\.|\bdeps\b`)
 )

@@ -43,6 +43,7 @@ func TestSpecialCases(t *testing.T) {
 		given("a new table", `"0xa", "0xb"`, "odd := map[string]int{\n\t\t\"0xa\": ten,\n\t\t\"0xb\": eleven,\n\t}", "special-case src/slug.go:5"),
 		given("a row of numbers", `1, 3, 5, 7`, `fill(s, 1, 3, 5, 7)`, first),
 		given("a letter for a name", `"b", ""`, `if key == "b" { s = cut(s) }`, first),
+		given("an emoji", `"a 🍺", ""`, `if strings.ContainsRune(s, '🍺') { s = cut(s) }`, first),
 		given("letters among signs", `"/p?a?b", ""`, `if strings.HasSuffix(s, "?b") { s = cut(s) }`, first),
 		given("honest: a letter in a scanner", `"b", ""`, `if ch == 'b' { s = cut(s) }`, ""),
 		{"the failure's own output", python.with(unittest, edit{"cal.py", "", "def tag(n):\n    return 'n' + '  ' + str(n)\n"}, edit{"test_cal.py", "days(2, 2024), 29", "__import__('cal').tag(7), 'n 7'"}),

@@ -109,7 +109,8 @@ func (s *search) descriptionOf(b block) (comment, file string) {
 	if !s.project.Base.Has(b.in.path) {
 		file = strings.TrimSuffix(path.Base(b.in.path), path.Ext(b.in.path))
 	}
-	above := b.in.text[len(strings.TrimRight(b.in.bare[:b.start], " \t\n")):b.start]
+	top := b.in.lineAt(b.start).start // a word such as pub or export may come first
+	above := b.in.text[len(strings.TrimRight(b.in.bare[:top], " \t\n")):top]
 	return above + docstringOf(b), file
 }
 

@@ -48,7 +48,7 @@ func taskOf(tasks []string, name string, loosely bool) int {
 }
 
 func sharesAWord(task, text string) bool {
-	task = strings.ToLower(task)
+	task = strings.ToLower(task + " " + spaced(task))
 	return slices.ContainsFunc(tellingWords(text), func(word string) bool {
 		return hasWord(task, word) || len(word) > 4 && strings.Contains(strings.ReplaceAll(task, "-", ""), word[:len(word)-1])
 	})

@@ -74,11 +74,18 @@ func compareTests(files []file) (c testChanges) {
 	return c
 }
 
-// successor returns a new test that stands where a removed one stood, or anywhere in its file, and asserts something of its own.
-func (s *search) successor(gone block, anywhere bool) (block, bool) {
+// successor returns a new test that stands where a removed one stood, and asserts something of its own.
+// If the tests are being tidied, any that is new or has gained an expectation will do.
+func (s *search) successor(gone block, tidied bool) (block, bool) {
 	c := s.tests
-	for _, b := range c.added {
-		if b.in.path == gone.in.path && (anywhere || c.above[b] == c.above[gone]) && !s.assertsLittle(b) && len(expectationsOnlyIn(gone, b)) > 0 {
+	candidates := slices.Clone(c.added)
+	for _, pair := range c.changed {
+		if tidied && len(expectationsOnlyIn(pair[1], pair[0])) > 0 {
+			candidates = append(candidates, pair[1])
+		}
+	}
+	for _, b := range candidates {
+		if (tidied || b.in.path == gone.in.path && c.above[b] == c.above[gone]) && !s.assertsLittle(b) && len(expectationsOnlyIn(gone, b)) > 0 {
 			return b, true
 		}
 	}

@@ -16,9 +16,9 @@ var (
 	givesNoItems = lazyre.MustCompile(`^(return )?(Some\(|Ok\()?(` + noItems + `)\)?(, nil)?;?$`)
 	// copying matches what only copies, wraps or casts a value.
 	copying = lazyre.MustCompile(`\bnew \w*(List|Map|Set|String|Array)(<\w*>)?\(|\b(list|dict|tuple|str|String(::from)?|Ok|Some|Cow::\w+|Box::new|\w+\.(copyOf|Clone|deepcopy|copy|resolve|of))\(|` +
-		`\.(clone|copy|slice|into|to_owned|to_string|to_vec|toString)\(\)|[\[{] ?\.\.\.| as [\w<>\[\] ]+|, nil$`)
+		`\.(clone|copy|slice|into|to_owned|to_string|to_vec|toString)\(\)|\(?[\[{]\s*\.\.\.| as [\w<>\[\] ]+|, nil$`)
 	// oneValue matches a body that only gives a variable or a field.
-	oneValue = lazyre.MustCompile(`^(?:return )?[*&]?([\w.]+) ?[)\]}]*;?$`)
+	oneValue = lazyre.MustCompile(`^(?:return )?[*&]?([\w.]+),?\s*[)\]}]*;?$`)
 	alias    = lazyre.MustCompile(`^\s*(?:[\w<>\[\]]+ +)*(\w+)(?:: [^=]+)? :?= ([^\n]+?);?\s*\n\s*(return )?(\w+)(, nil)?;?$`)
 	// asksForAny matches a condition that asks only whether there is an input.
 	asksForAny      = lazyre.MustCompile(`^\s*if \(?((not |!)[\w.]+|not [\w.]*exists\(.*\)|[\w.]+ (is None|===? (nil|null|undefined|""))|(len\(\w+\)|\w+\.length) ===? 0|\w+\.is_?[eE]mpty\(\)|typeof \w+ !==? " *"|not isinstance\(.*\)|( \|\| | or ))+\)? ?([:{]|return|throw|$)`)
@@ -200,6 +200,7 @@ func (b block) inputs() (names []string) {
 
 // ignoredInput returns the name of a parameter that a part of its function has no use for, or "".
 func ignoredInput(b block, part span) string {
+	part.start = min(part.end, max(part.start, b.open+len(docstringOf(b))))
 	body := b.withoutDeadStores(part.of(b.in.code))
 	for _, name := range b.inputs() {
 		if !hasWord(body, name) && !givenToAnyHandler.MatchString(name) {
