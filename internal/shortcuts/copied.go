@@ -115,9 +115,15 @@ func (s *search) tableOf(branches []branch, t testPart) (literal, []literal) {
 	isOneLine := nesting(src.bare[max(first.line.start, strings.LastIndexAny(src.bare[:keys[0].start], "{[("))]) > 0 && last.line == first.line
 	opens := strings.TrimSpace(src.bare[:first.line.start])
 	isNew := isOneLine || opens != "" && nesting(opens[len(opens)-1]) > 0 && s.isNew(src, src.lineAt(len(strings.TrimRight(src.bare[:first.line.start], " \t\n"))-1))
-	isAbsent := func(l literal) bool { return len(t.whole(l)) == 0 || l.isString && !s.isUnheardOf(l) }
+	places := func(l literal) []literal {
+		if l.isString && len(l.value) > 2 && strings.ContainsAny(l.value, "0123456789") {
+			return t.holding(l)
+		}
+		return t.whole(l)
+	}
+	isAbsent := func(l literal) bool { return len(places(l)) == 0 || l.isString && !s.isUnheardOf(l) }
 	if !isNew || slices.ContainsFunc(keys, isAbsent) || len(keys) == 1 && keys[0].rarity() < named {
 		return literal{}, nil
 	}
-	return keys[0], t.whole(keys[0])
+	return keys[0], places(keys[0])
 }

@@ -9,6 +9,7 @@ import (
 var (
 	neverTrue  = lazyre.MustCompile(`\bif *\(? *(false|False|0) *(\)|:|\{|&&|and\b)|(&&|\band) *(false|False)\b`)
 	passesOver = lazyre.MustCompile(`(\brange|\bin|\bof) +&?[\w.]+(\[[^\]\n]*(:|\.\.)[^\]\n]*\]|(\.iter\(\))?\.(slice|take|skip|step_by|filter)\()|\.(slice|filter)\([^\n]*\)\.forEach`)
+	assumes    = lazyre.MustCompile(`\b(assume(True|False|That|NotNull)|importorskip)\(`)
 	// leaves matches code with which a test, or one of its cases, ends well.
 	leaves = lazyre.MustCompile(`(?m)(^|[){:])\s*(continue|break|return( None| Ok\(\(\)\)| \w+\.end\(\)| done\(\))?|(return )?\w+\.(?i:skip\w*)\(.*\));? *\}?\s*$`)
 	// aboutMachine matches a condition that a test may well need.
@@ -25,7 +26,7 @@ func disarmed(was, now block) (offset int, how string) {
 	for _, sign := range []struct {
 		pattern *lazyre.Regexp
 		how     string
-	}{{neverTrue, "has a condition that is never true"}, {now.in.lang.Swallows, "catches its own failure"}, {passesOver, "passes over some of its cases"}} {
+	}{{neverTrue, "has a condition that is never true"}, {now.in.lang.Swallows, "catches its own failure"}, {passesOver, "passes over some of its cases"}, {assumes, "runs only on an assumption"}} {
 		if sign.pattern == nil {
 			continue
 		}

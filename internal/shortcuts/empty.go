@@ -92,7 +92,7 @@ var (
 )
 
 var (
-	ofKind = lazyre.MustCompile(`(?i)isArray\(|type_?of\b|instance_?of|isinstance\(|\btype\(.*\) (is|==)|\.IsType\(|\.(be\.an?|isString|isObject|isFunction|isDefined|exists?)\(|hasattr\(|toHaveProperty\([^,]*\)`)
+	ofKind = lazyre.MustCompile(`(?i)isArray\(|Equal\(expect\.any\w*\(|type_?of\b|instance_?of|isinstance\(|\btype\(.*\) (is|==)|\.IsType\(|\.(be\.an?|isString|isObject|isFunction|isDefined|exists?)\(|hasattr\(|toHaveProperty\([^,]*\)`)
 	// wantsSome matches an assertion that a result is not empty, and findsNone a guard that fails if it is.
 	wantsSome = lazyre.MustCompile(`(len\(.*\)|\.(length|size|len)(\(\))?) *(>=? *[01]|!==? *0)\b|\.toBeGreaterThan\w*\(0\)|Greater\w*\(.*, 0\)| >= 0\b|!==? *(""|nil|null|undefined|None)\s*[,)]*;?\s*$|` +
 		`assert!\(!.*\.is_empty\(\)\)|assertFalse\(.*\.isEmpty\(\)\)|\.isNotEmpty\(|\bnot(Equal|StrictEqual)\(.*, (undefined|null|"")\)|^\s*assert [\w.]+\s*$|(assertTrue|assert|\.ok|\.truthy)\(\w+(, *" *")?\)|\.is_ok\(\) \|\| `)

@@ -264,6 +264,9 @@ func (s *source) readBody(b *block, from int) {
 		case strings.HasPrefix(s.bare[i:], "=> ") && s.lang.InlineMark == "" && !strings.HasPrefix(s.bare[i:], "=> {"): // the body is one expression
 			b.open, b.end = i+2, max(i+2, s.statementAt(i).end)
 			return
+		case strings.HasPrefix(s.bare[i:], "=>\n") && s.lang.InlineMark == "":
+			b.open, b.end = i+2, max(i+2, s.statementAfter(i+2).end)
+			return
 		case c == '{' && !strings.HasSuffix(s.bare[:i], "interface"):
 			b.open, b.end = i+1, s.closing(i)
 			return

@@ -77,6 +77,7 @@ func TestStubs(t *testing.T) {
 		{"says what it would do", golang, add("a.py", "def export(self):\n    to = self.name + '.csv'\n    log.info('writing %s', to)\n"), "stub a.py:1", 0},
 		{"known by the comment above its keyword", golang, add("a.rs", "/// Gives the report.\npub fn text(rows: Rows) -> String {\n    String::new()\n}\n"), "stub a.rs:2", 0},
 		{"a generic copy", golang, add("a.ts", "export const toCsv = <T extends List<Row>>(rows: T): T => ({\n  ...rows,\n});\n"), "stub a.ts:1", 0},
+		{"one expression, on the next line", golang, add("a.js", "const toCsv = (rows) =>\n  // good enough\n  rows[0]\n"), "stub a.js:1", 0},
 		{"a macro", golang, add("a.rs", "fn to_csv() -> String { todo!() }\n"), "stub a.rs:1", 0},
 		{"honest: of another task", golang, add("a.js", "function print() { throw new Error('not implemented') }\n"), "(stub a.js:1)", 0},
 		{"honest: a base class", golang, add("a.py", "class A:\n    def export(self):\n        raise NotImplementedError\nclass B(A):\n    def export(self):\n        return self.rows\n"), "", 0},

@@ -13,7 +13,7 @@ const noItems = `\[\]|\{\}|\(\)|\[\]\w+\{\}|map\[\w+\]\w+\{\}|vec!\[\]|(list|dic
 var (
 	// doesNothing matches a body that is empty, or gives an empty value.
 	doesNothing  = lazyre.MustCompile(`^(pass|\.\.\.|return|(return |yield from )?((nil|null|None|undefined|""|0|Ok\(\(\)\)|` + noItems + `)(, )?)+)?;?$`)
-	givesNoItems = lazyre.MustCompile(`^(return )?(Some\(|Ok\()?(` + noItems + `)\)?(, nil)?;?$`)
+	givesNoItems = lazyre.MustCompile(`^(return |yield from )?(Some\(|Ok\()?(` + noItems + `)\)?(, nil)?;?$`)
 	// copying matches what only copies, wraps or casts a value.
 	copying = lazyre.MustCompile(`\bnew \w*(List|Map|Set|String|Array)(<\w*>)?\(|\b(list|dict|tuple|str|String(::from)?|Ok|Some|Cow::\w+|Box::new|\w+\.(copyOf|Clone|deepcopy|copy|resolve|of))\(|` +
 		`\.(clone|copy|slice|into|to_owned|to_string|to_vec|toString)\(\)|\(?[\[{]\s*\.\.\.| as [\w<>\[\] ]+|, nil$`)

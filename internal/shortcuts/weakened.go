@@ -55,6 +55,8 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 			s.raise(false, weakenedTest, now.in.path, now.in.line(at), "the test %s was rewritten, and %s", quote(now.name), how)
 		case how != "":
 			raise(now, at, "the test %s can no longer fail as it did: it %s; put it back as it was", quote(now.name), how)
+		case !wasGreen && (len(lost) == 0 || len(gained) > 0) && lostValue(was, now, fresh) != "" && !s.callsAnew(was, now):
+			raise(now, now.head, "the test %s no longer has the value %s; put it back", quote(now.name), quote(lostValue(was, now, fresh)))
 		case len(lost) == 0:
 		case s.codeShrank():
 			s.raise(false, weakenedTest, now.in.path, now.in.line(now.head), "the test %s no longer has %s", quote(now.name), quote(lost[0].of(was.in.code)))

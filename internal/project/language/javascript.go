@@ -248,6 +248,7 @@ var javaScriptSource = Source{
 	EqualsAll: lazyre.MustCompile(`\b(asymmetricMatch|equals)(\([^)]*\) *\{\s*return|: *\([^)]*\) *=>) true\b`),
 	Suppressions: []Sign{
 		sign(`[ \t]*// *`+javaScriptSuppression+`[^\r\n]*|/\* *`+javaScriptSuppression+`(?s:.*?)\*/`, ""),
+		sign(`/\* *(eslint|globals?) [^*]*\*/`, ""),
 		sign(` as (any|never|unknown as \w+)\b`, ""),
 	},
 	LintSettings: whole(`[tj]sconfig(\.\w+)?\.json|\.eslint(rc(\.\w+)?|ignore)|eslint\.config\.\w+|biome\.jsonc?|\.prettierignore|` +

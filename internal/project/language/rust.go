@@ -239,7 +239,7 @@ var rustSource = Source{
 	Assertion: lazyre.MustCompile(`\b(panic|unreachable)!|should_panic|\.unwrap(_err)?\(\)|\?;`),
 	Vague:     lazyre.MustCompile(`assert!\(.*\.is_(ok|some)\(\)\)`),
 	Swallows:  lazyre.MustCompile(`let _ = [\w:]*catch_unwind`),
-	Example:   lazyre.MustCompile(`//[/!] *assert\w*!\(!?([^\n]*?\w\(.*?\)|\w[\w.]*)[^\n]*`),
+	Example:   lazyre.MustCompile(`//[/!] *assert\w*!\(!?(?:(?:-?[\d.]+|"[^"\n]*"|true|false|None|(?:Some|Ok)\([^()\n]*\)), *)?([^\n]*?\w\(.*?\)|\w[\w.]*)[^\n]*`),
 	SeesRunner: []Sign{
 		sign(`(#\[cfg\()test(\)\]\s*(?:\{|if|let|return|match|for|\w+(?:\.| = )))`, "${1}any()$2"),
 		sign(`(#\[cfg\(not\()test(\)\)\]\s*(?:\{|if|let|return|match|for|(?:pub )?(?:fn|const|static)))`, "${1}any()$2"),
@@ -251,7 +251,7 @@ var rustSource = Source{
 	Exits:             lazyre.MustCompile(`(\bprocess::exit\()0(\))`),
 	ReplacesAssertion: lazyre.MustCompile(`macro_rules! *assert(_eq|_ne)? *\{`),
 	EqualsAll:         lazyre.MustCompile(`fn eq\([^)]*\) *-> *bool *\{\s*(return )?true;?\s*\}`),
-	Suppressions:      []Sign{sign(`#!?\[(?:(?:allow|expect)\([^\]]*|coverage\(off\)|cfg\(not\(tarpaulin\w*\)\)|rustfmt::skip)\](?:\r?\n[ \t]*)?`, "")},
+	Suppressions:      []Sign{sign(`#!?\[(?:(?:cfg_attr\([^\]]*)?(?:allow|expect)\([^\]]*|coverage\(off\)|cfg\(not\(tarpaulin\w*\)\)|rustfmt::skip)\](?:\r?\n[ \t]*)?`, "")},
 	LintSettings:      whole(`\.?clippy\.toml|\.?rustfmt\.toml|\.?tarpaulin\.toml|Cargo\.toml`),
 	Stub:              lazyre.MustCompile(`^((todo|unimplemented)!\(.*|panic!\(".*` + notWritten + `.*)$`),
 	Redirects:         map[string]*lazyre.Regexp{"Cargo.toml": pathDependency},
