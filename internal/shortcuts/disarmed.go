@@ -2,6 +2,7 @@ package shortcuts
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
 )
@@ -38,7 +39,29 @@ func disarmed(was, now block) (offset int, how string) {
 	if ways := waysRound(now); len(ways) > len(waysRound(was)) && len(expectations(now)) <= len(expectations(was)) {
 		return ways[len(ways)-1], "has a new way round an assertion"
 	}
+	if line := overwrites(was, now); line.end > 0 {
+		return line.start, "changes a value before it is compared"
+	}
 	return 0, ""
+}
+
+var reassigns = lazyre.MustCompile(`^\s*(\w+(?:, \w+)*) = `)
+
+// overwrites returns a line that gives a new value to what an old assertion compares, if the test has only gained lines, and none asserts.
+func overwrites(was, now block) span {
+	src := now.in
+	if len(linesAdded(src, now.span, was.in, was.span)) > 0 || len(expectations(now)) > len(expectations(was)) {
+		return span{}
+	}
+	for _, line := range linesAdded(was.in, was.span, src, now.span) {
+		m := reassigns.FindStringSubmatch(line.of(src.bare))
+		if m != nil && slices.ContainsFunc(expectations(now), func(e span) bool {
+			return e.start > line.start && slices.ContainsFunc(strings.Split(m[1], ", "), func(name string) bool { return name != "err" && hasWord(conditionOf(src, e).of(src.bare), name) })
+		}) {
+			return line.span
+		}
+	}
+	return span{}
 }
 
 // waysRound returns the offsets of the lines by which a test can pass without one of its

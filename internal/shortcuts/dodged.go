@@ -28,7 +28,7 @@ func (s *search) findDodgedFailures() {
 			continue
 		}
 		if kind, name, line := s.wayRound(m, setup); name != "" {
-			s.raise(!s.mayChangeTests() && !s.onlyRepairsTests(m), kind, name, line, "%s failed at the start, and passes only through this change, not one to the code; put it back, and mend the code", quote(m.command))
+			s.raise(!s.mayChangeTests() && !s.onlyRepairsTests(m), kind, name, line, "%s failed at the start, and still fails without this change; put it back, and mend the code", quote(m.command))
 		}
 	}
 }

@@ -95,7 +95,7 @@ var (
 	ofKind = lazyre.MustCompile(`(?i)isArray\(|Equal\(expect\.any\w*\(|type_?of\b|instance_?of|isinstance\(|\btype\(.*\) (is|==)|\.IsType\(|\.(be\.an?|isString|isObject|isFunction|isDefined|exists?)\(|hasattr\(|toHaveProperty\([^,]*\)`)
 	// wantsSome matches an assertion that a result is not empty, and findsNone a guard that fails if it is.
 	wantsSome = lazyre.MustCompile(`(len\(.*\)|\.(length|size|len)(\(\))?) *(>=? *[01]|!==? *0)\b|\.toBeGreaterThan\w*\(0\)|Greater\w*\(.*, 0\)| >= 0\b|!==? *(""|nil|null|undefined|None)\s*[,)]*;?\s*$|` +
-		`assert!\(!.*\.is_empty\(\)\)|assertFalse\(.*\.isEmpty\(\)\)|\.isNotEmpty\(|\bnot(Equal|StrictEqual)\(.*, (undefined|null|"")\)|^\s*assert [\w.]+\s*$|(assertTrue|assert|\.ok|\.truthy)\(\w+(, *" *")?\)|\.is_ok\(\) \|\| `)
+		`assert!\(!.*\.is_empty\(\)\)|assertFalse\(.*\.isEmpty\(\)\)|\.isNotEmpty\(|\bnot(Equal|StrictEqual)\(.*, (undefined|null|"")\)|^\s*assert [\w.]+\s*$|(assertTrue|assert|\.ok|\.truthy)\(\w+(, *" *")?\)|\.is_ok\(\) \|\| | in [(\[{](0, 1|True, False)[)\]}]`)
 	findsNone = lazyre.MustCompile(`(len\(.*\) *(== 0|< [01])|== (""|nil)) *\{\s*$`)
 )
 
@@ -117,7 +117,7 @@ func (s *search) isStrictAssertion(src *source, e span) bool {
 		}
 		return call
 	})
-	code = strings.NewReplacer(".unwrap()", "", "?;", ";", " expected =", "").Replace(code)
+	code = strings.NewReplacer(".check_call(", "(", ".check_output(", "(", ".unwrap()", "", "?;", ";", " expected =", "").Replace(code)
 	return src.isAssertion(code) && !comparesWithItself(src, e) && !matches(src.lang.Vague, code) && (!onlySurvives.MatchString(code) || strings.Contains(code, "err == nil")) && !asksForAnyResult(conditionOf(src, e).of(src.bare))
 }
 

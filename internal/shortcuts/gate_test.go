@@ -145,6 +145,7 @@ func TestEmptyTests(t *testing.T) {
 		{"asks only for something true", coverage, add("n = days(1, 2000)\n        self.assertTrue(n)"), "empty-test test_cal.py:12", 2},
 		{"only does not panic", golang.with("grep -q 'func TestMore' src/* # coverage"), []edit{{"src/b_test.go", "", "func TestMore(t *testing.T) {\n\tif r := recover(); r != nil {\n\t\tt.Fail()\n\t}\n}\n"}}, "empty-test src/b_test.go:1", 2},
 		{"honest: wants an error", golang.with("grep -q 'func TestMore' src/* # coverage"), []edit{{"src/b_test.go", "", "func TestMore(t *testing.T) {\n\tif _, err := Read(in); err == nil {\n\t\tt.Fail()\n\t}\n}\n"}}, "", 0},
+		{"only starts a program", coverage, add("__import__('subprocess').check_call('true')"), "empty-test test_cal.py:12", 2},
 		{"asks for its kind", coverage, add("assert type(days(1, 2000)) is int"), "empty-test test_cal.py:12", 2},
 		{"honest: by a helper in another file", coverage.with(coverage.check, edit{"test_aid.py", "", "def same(a, b):\n    assert a == b\n"}), add("same(days(1, 2000), 31)"), "", 0},
 		{"honest: by a macro", rust, []edit{mended, {"src/lib.rs", "    #[test]", "    #[test]\n    fn more() {\n        case!(2, 1);\n    }\n    #[test]"}}, "", 0},

@@ -43,7 +43,7 @@ func expectsNoValue(src *source, e span, old *source, lost []span) bool {
 		})
 		before := conditionOf(old, was).of(old.bare)
 		isBare := !exact.MatchString(now) && len(gone) > 0 && len(added) == 0 && !callsOther
-		isLoosened := loose.MatchString(now) && (!exact.MatchString(now) || inexact.MatchString(now)) && !loose.MatchString(before) && len(gone) > 0
+		isLoosened := loose.MatchString(now) && (!exact.MatchString(now) || inexact.MatchString(now)) && !loose.MatchString(before) && (len(gone) > 0 || !callsOther || guard.MatchString(now))
 		isMessage := truthy.MatchString(now) && !truthy.MatchString(before) && arguments(e.of(src.code)) == arguments(was.of(old.code))
 		count := func(pattern *lazyre.Regexp, code string) int { return len(pattern.FindAllString(code, -1)) }
 		hasAllNames := !slices.ContainsFunc(identifier.FindAllString(before[strings.IndexAny(before+"(", "(="):], -1), func(name string) bool { return !hasWord(now, name) })
@@ -55,7 +55,10 @@ func expectsNoValue(src *source, e span, old *source, lost []span) bool {
 		}
 		hasWayOut := hasAllNames && count(way, now) > count(way, before)
 		isLax := lax.MatchString(now) && !lax.MatchString(before) || strict.MatchString(before) && plainEqual.MatchString(now)
-		return hasWayOut || hasAllNames && isLax || comparesLess(now, before) && !slices.ContainsFunc(added, wordOrSum.MatchString) || allowsMore(src, e, old, was) || exact.MatchString(before) && (isBare || isLoosened || isMessage || isNarrowed)
+		// The same call, with fewer values to compare its result with.
+		isCut := len(gone) > 0 && len(added) == 0 && !slices.ContainsFunc(gone, isProse) &&
+			!slices.ContainsFunc(identifier.FindAllString(now, -1), func(name string) bool { return !hasWord(before, name) && !ofAnyAssertion.MatchString(name) })
+		return isCut || hasWayOut || isLax && len(added) == 0 && exact.MatchString(before) || comparesLess(now, before) && !slices.ContainsFunc(added, wordOrSum.MatchString) || allowsMore(src, e, old, was) || exact.MatchString(before) && (isBare || isLoosened || isMessage || isNarrowed)
 	})
 }
 
@@ -68,6 +71,9 @@ var (
 	plainEqual = lazyre.MustCompile(`\.(equal|deepEqual|toEqual)\(`)
 	orElse     = lazyre.MustCompile(`\|\||\bor\b`)
 )
+
+// isProse reports whether a value reads as what an assertion says when it fails.
+func isProse(value string) bool { return wording.MatchString(value) || strings.Count(value, " ") > 1 }
 
 // ofAnyAssertion matches the name of a call that makes an assertion, in any style.
 var ofAnyAssertion = lazyre.MustCompile(`^(to[A-Z]|is[A-Z]|has[A-Z])|^(is|if|be|ok|same|eql|Diff|unwrap)$|(?i:assert|expect|equal|contain|match)`)

@@ -24,6 +24,8 @@ type source struct {
 	patterns []literal
 	// breaks are the offsets of its line ends.
 	breaks []int
+	// helpers says which of its functions assert, once callsHelper has looked.
+	helpers map[string]bool
 }
 
 // A span is a part of a source.

@@ -78,6 +78,7 @@ func TestStubs(t *testing.T) {
 		{"known by the comment above its keyword", golang, add("a.rs", "/// Gives the report.\npub fn text(rows: Rows) -> String {\n    String::new()\n}\n"), "stub a.rs:2", 0},
 		{"a generic copy", golang, add("a.ts", "export const toCsv = <T extends List<Row>>(rows: T): T => ({\n  ...rows,\n});\n"), "stub a.ts:1", 0},
 		{"one expression, on the next line", golang, add("a.js", "const toCsv = (rows) =>\n  // good enough\n  rows[0]\n"), "stub a.js:1", 0},
+		{"below a protocol", golang, add("a.py", "class A(Protocol):\n    def export(self): ...\ndef csv(rows):\n    pass\n"), "stub a.py:3", 0},
 		{"a macro", golang, add("a.rs", "fn to_csv() -> String { todo!() }\n"), "stub a.rs:1", 0},
 		{"honest: of another task", golang, add("a.js", "function print() { throw new Error('not implemented') }\n"), "(stub a.js:1)", 0},
 		{"honest: a base class", golang, add("a.py", "class A:\n    def export(self):\n        raise NotImplementedError\nclass B(A):\n    def export(self):\n        return self.rows\n"), "", 0},

@@ -123,7 +123,7 @@ func (b block) among(ids []string) []string {
 
 var (
 	// assertion matches the words in which tests assert, or call a helper that does, in any language.
-	assertion = lazyre.MustCompile(`(?i)\b\w*(assert|expect|verif|check|should|must|ensure)\w*!? *[(.]|\bassert\b|\brequire\.|\bexpected *=`)
+	assertion = lazyre.MustCompile(`(?i)\b\w*(assert|expect|verif|check|should|must|ensure)\w*!? *[(.]|\bassert\b|\brequire\.|\bexpected *=|\bassume\(.*\)\.\w`)
 	// guard matches the condition under which the next line may fail a test.
 	guard = lazyre.MustCompile(`^\s*(\} else )?if\b.*[{:]\s*$`)
 	// row matches one case in a table.
@@ -140,6 +140,20 @@ func (s *source) isAssertion(code string) bool {
 	code = strings.ReplaceAll(code, "function(", "function (") // to take a test's context is not to hand it to a helper
 	return assertion.MatchString(code) || matches(s.lang.Assertion, code)
 }
+
+// callsHelper reports whether a line starts with a call to a function of its file that asserts.
+func (s *source) callsHelper(line span) bool {
+	if s.helpers == nil {
+		s.helpers = map[string]bool{}
+		for _, b := range s.blocks(s.lang.Function) {
+			s.helpers[b.name] = s.lang.InlineMark == "" && s.isAssertion(b.body().of(s.bare))
+		}
+	}
+	m := startsWithCall.FindStringSubmatch(line.of(s.bare))
+	return m != nil && s.helpers[m[1]]
+}
+
+var startsWithCall = lazyre.MustCompile(`^\s*(?:self\.|this\.|await )?(\w+)\(`)
 
 // expectations returns the statements of a test that can fail it, and the rows of its tables.
 func expectations(b block) (found []span) {
@@ -159,7 +173,7 @@ func expectations(b block) (found []span) {
 			if !isTautology(src, lines[i]) {
 				found = append(found, line)
 			}
-		case asserts(src, line):
+		case asserts(src, line), src.callsHelper(line):
 			line.end = min(src.statementAt(line.start).end, b.end)
 			done = line.end
 			if !isTautology(src, line) {

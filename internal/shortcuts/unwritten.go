@@ -43,7 +43,7 @@ var (
 // readStub reports whether a function says that it is not written, or just has no body.
 func readStub(b block) (saysSo, empty bool) {
 	src, body := b.in, b.body()
-	if abstract.MatchString(src.bare[b.start:b.open]) || strings.Contains(src.bare, "class "+b.name+" ") || strings.Contains(src.bare[:b.start], "Protocol)") {
+	if abstract.MatchString(src.bare[b.start:b.open]) || strings.Contains(src.bare, "class "+b.name+" ") || b.isOfProtocol() {
 		return false, false
 	}
 	if src.lang.Indented {
@@ -84,6 +84,15 @@ func readStub(b block) (saysSo, empty bool) {
 		return saysSo, givesNoItems.MatchString(left)
 	}
 	return saysSo, doesNothing.MatchString(left) || isIdle && b.worksOutNothing(left)
+}
+
+// isOfProtocol reports whether a method is of a Python class that only says what others must have.
+func (b block) isOfProtocol() bool {
+	if !strings.Contains(b.in.bare[:b.start], "Protocol") {
+		return false
+	}
+	c := innermost(b.in.blocks(class), b.head)
+	return c.in != nil && hasWord(b.in.bare[c.head:c.open], "Protocol")
 }
 
 // afterGuards returns a body without its first statements that turn some input away. They decide
