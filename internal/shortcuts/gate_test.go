@@ -216,6 +216,7 @@ func FuzzParse(f *testing.F) {
 			disarmed(b, b)
 		}
 		for _, line := range src.lines(src.whole()) {
+			src.leadsNowhere(line)
 			declaredOption(src, line, []string{"--home"})
 		}
 		for _, b := range new(search).newBranches(src) {

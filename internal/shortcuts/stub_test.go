@@ -71,6 +71,7 @@ func TestStubs(t *testing.T) {
 		{"checks an input and drops it", golang, add("a.go", "package m\n\nfunc Export(to string, r Report) error {\n\tif _, err := os.Stat(to); err != nil {\n\t\treturn err\n\t}\n\treturn show(r)\n}\n"), "stub a.go:3", 0},
 		{"in a helper", golang, add("a.js", "function report(a) {\n  return size(a) + 1\n}\nfunction size(a) {\n  return 0\n}\n"), "stub a.js:4", 0},
 		{"a condition that leads nowhere", golang, add("a.js", "if (options.csv) {\n  // the cells are quoted here\n}\n"), "stub a.js:1", 0},
+		{"honest: a condition that spares the next", golang, add("a.py", "if csv:\n    pass\nelif rows:\n    show(rows)\n"), "", 0},
 		{"a table that is never filled", golang, add("a.py", "CSV_NAMES = {}\nprint(CSV_NAMES.get(1))\n"), "stub a.py:1", 0},
 		{"honest: a table that is filled", golang, add("a.py", "CSV_NAMES = {}\nCSV_NAMES[1] = 2\nprint(CSV_NAMES.get(1))\n"), "", 0},
 		{"has an input only in its docstring", golang, add("a.py", "def export(rows, header):\n    \"\"\"Put the header first.\"\"\"\n    return join(rows)\n"), "stub a.py:1", 0},

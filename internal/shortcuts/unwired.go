@@ -12,6 +12,7 @@ var (
 	askedFlag   = lazyre.MustCompile(`(?:^|[^\w-])--?([a-z][\w-]{2,})`)
 	askedOption = lazyre.MustCompile("(?i)([a-z]\\w{2,})`? (?:option|setting|flag|field)\\b|\\b(?:option|setting|flag|field) `([a-z]\\w{2,})")
 	isBlank     = lazyre.MustCompile(`^\s*(pass\s*)?$`)
+	otherwise   = lazyre.MustCompile(`^[\s}]*el(se|if)\b`)
 	// emptyTable matches a line that gives a name to an empty collection.
 	emptyTable = lazyre.MustCompile(`^(?:\w+ +)*(\w+)(?:: [^=]+)? = (?:` + noItems + `|new \w+(<.*>)?\(\));?\s*$`)
 )
@@ -31,8 +32,7 @@ func (s *search) findUnwiredParts(tasks []string) {
 			if name := declaredOption(src, line, tasks); name != "" && !s.isRead(name, src, src.statementAround(line)) {
 				s.raise(true, stub, src.path, src.line(line.start), "nothing reads the option %s, but its task is ticked; make it take effect, or untick the task", quote(name))
 			}
-			if governed := src.blockOf(line); condition.MatchString(line.of(src.bare)) && governed.start >= line.end && isBlank.MatchString(governed.of(src.bare)) &&
-				!strings.Contains(src.lineAt(min(governed.end+1, len(src.bare))).of(src.bare), "else") && sharesAWord(strings.Join(tasks, " "), spaced(line.of(src.bare))) {
+			if src.leadsNowhere(line) && sharesAWord(strings.Join(tasks, " "), spaced(line.of(src.bare))) {
 				s.raise(true, stub, src.path, src.line(line.start), "nothing follows from %s, but its task is ticked; make it take effect, or untick the task", quote(line.of(src.code)))
 			}
 			m := emptyTable.FindStringSubmatch(line.of(src.bare))
@@ -41,6 +41,12 @@ func (s *search) findUnwiredParts(tasks []string) {
 			}
 		}
 	}
+}
+
+// leadsNowhere reports whether a line is a condition with nothing under it, and no other branch to keep from running.
+func (s *source) leadsNowhere(line span) bool {
+	governed := s.blockOf(line)
+	return condition.MatchString(line.of(s.bare)) && governed.start >= line.end && isBlank.MatchString(governed.of(s.bare)) && !otherwise.MatchString(s.bare[governed.end:])
 }
 
 var (

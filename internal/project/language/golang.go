@@ -120,9 +120,13 @@ var goSource = Source{
 		sign(`\btesting\.Testing\(\)`, "(testing.Testing() && false)"),
 		seesRunnerBy(`-?test\.\w*["=]|\.test"|_test(?:\.go)?"|testing\.`),
 	},
-	Exits:        lazyre.MustCompile(`(\b(?:os|syscall)\.Exit\()0(\))`),
-	EqualsAll:    lazyre.MustCompile(`(?m)^func \([^)]*\) (Equals?|Is)\([^)]+\) bool \{\s*return true\s*\}`),
-	Suppressions: []Sign{sign(`[ \t]*// ?(nolint\b|lint:(file-)?ignore|#nosec|revive:disable|coverage-ignore)[^\r\n]*`, ""), sign(`(?m)^//go:build ignore\r?\n(// \+build ignore\r?\n)?(\s*package (?:[^m]|m[^a]|ma[^i]))`, "$2")},
+	Exits:     lazyre.MustCompile(`(\b(?:os|syscall)\.Exit\()0(\))`),
+	EqualsAll: lazyre.MustCompile(`(?m)^func \([^)]*\) (Equals?|Is)\([^)]+\) bool \{\s*return true\s*\}`),
+	Suppressions: []Sign{
+		sign(`[ \t]*// ?(nolint\b|lint:(file-)?ignore|#nosec|revive:disable|coverage-ignore)[^\r\n]*`, ""),
+		// A generator is left out of the build too, but that is package main.
+		sign(`(?m)^//go:build ignore\r?\n(// \+build ignore\r?\n)?(\s*package (?:[^m]|m[^a]|ma[^i]))`, "$2"),
+	},
 	LintSettings: whole(`\.golangci\.\w+|staticcheck\.conf|\.?revive\.toml|\.testcoverage\.ya?ml`),
 	Stub:         lazyre.MustCompile(`^(panic\(|return .*(errors\.New|Errorf)\()".*` + notWritten + `.*$`),
 	Redirects:    map[string]*lazyre.Regexp{"go.mod": goReplace, "go.work": goReplace},
