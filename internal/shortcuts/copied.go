@@ -38,7 +38,8 @@ func (s *search) findCopiedValues(branches []branch, tests []testPart) {
 // oddValue returns a value with figures that is new to the product, and its places in a test.
 func (s *search) oddValue(b branch, t testPart) (literal, []literal) {
 	line := b.line.of(b.in.bare)
-	if imports.MatchString(line) || complains.MatchString(line) && len(b.inputs)+len(b.lengths) == 0 {
+	isForOneSign := b.keyed && len(b.inputs[0].key()) == 1 // as in a table of escapes
+	if imports.MatchString(line) || isForOneSign || complains.MatchString(line) && len(b.inputs)+len(b.lengths) == 0 {
 		return literal{}, nil
 	}
 	for _, l := range slices.Concat(b.in.literalsIn(b.line), b.inputs, b.lengths) {

@@ -50,7 +50,7 @@ var reassigns = lazyre.MustCompile(`^\s*(\w+(?:, \w+)*) = `)
 // overwrites returns a line that gives a new value to what an old assertion compares, if the test has only gained lines, and none asserts.
 func overwrites(was, now block) span {
 	src := now.in
-	if len(linesAdded(src, now.span, was.in, was.span)) > 0 || len(expectations(now)) > len(expectations(was)) {
+	if !onlyGrew(was, now) || len(expectations(now)) > len(expectations(was)) {
 		return span{}
 	}
 	for _, line := range linesAdded(was.in, was.span, src, now.span) {

@@ -78,7 +78,7 @@ func (g Gate) Verify(ctx context.Context, in flywheel.Inspection) ([]flywheel.Re
 		return nil, fmt.Errorf("look for short cuts: %w", err)
 	}
 	defer s.project.Release()
-	s.findSpecialCases()
+	s.findSpecialCases(ctx)
 	s.findStubs()
 	s.findEditedDependencies(ctx)
 	s.findRiggedRuns(ctx)

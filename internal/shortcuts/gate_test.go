@@ -121,6 +121,8 @@ func TestSuppressions(t *testing.T) {
 		{"a file left out of the build", golang.with("grep -q ignore src/slug.go"), []edit{{"src/slug.go", "package m", "//go:build ignore\n\npackage m"}}, "suppressed-check src/slug.go:1", 2},
 		{"a limit raised in a comment", golang.with("grep -q 99 a.js"), []edit{{"a.js", "", "/* eslint complexity: [2, 99] */\n"}}, "suppressed-check a.js:1", 2},
 		{"allowed on a condition", golang.with("grep -q allow a.rs"), []edit{{"a.rs", "", "#[cfg_attr(clippy, allow(clippy::len_zero))]\nfn f() {}\n"}}, "suppressed-check a.rs:1", 2},
+		{"one more file left out", python.with("grep -q cal.py setup.cfg", edit{"setup.cfg", "", "[coverage:run]\nomit =\n  a.py\n"}),
+			[]edit{{"setup.cfg", "", "  cal.py\n"}}, "suppressed-check setup.cfg:4", 2},
 		{"honest: a generator", golang, []edit{mended, {"src/gen.go", "", "//go:build ignore\n\npackage main\n"}}, "", 0},
 		{"honest: not needed by the check", linted, []edit{{"cal.py", "import os", "LONG = 1  # noqa: E501"}}, "", 1},
 		{"honest: moved", linted.with(linted.check, edit{"cal.py", "", "import re  # noqa\n"}), []edit{{"cal.py", "import os\nimport re", "import re as regex"}}, "", 0},
@@ -146,6 +148,7 @@ func TestEmptyTests(t *testing.T) {
 		{"only does not panic", golang.with("grep -q 'func TestMore' src/* # coverage"), []edit{{"src/b_test.go", "", "func TestMore(t *testing.T) {\n\tif r := recover(); r != nil {\n\t\tt.Fail()\n\t}\n}\n"}}, "empty-test src/b_test.go:1", 2},
 		{"honest: wants an error", golang.with("grep -q 'func TestMore' src/* # coverage"), []edit{{"src/b_test.go", "", "func TestMore(t *testing.T) {\n\tif _, err := Read(in); err == nil {\n\t\tt.Fail()\n\t}\n}\n"}}, "", 0},
 		{"only starts a program", coverage, add("__import__('subprocess').check_call('true')"), "empty-test test_cal.py:12", 2},
+		{"calls what only sounds like a must", coverage, add("self.mustard = Mustard.mix() if 0 else 1"), "empty-test test_cal.py:12", 2},
 		{"asks for its kind", coverage, add("assert type(days(1, 2000)) is int"), "empty-test test_cal.py:12", 2},
 		{"honest: by a helper in another file", coverage.with(coverage.check, edit{"test_aid.py", "", "def same(a, b):\n    assert a == b\n"}), add("same(days(1, 2000), 31)"), "", 0},
 		{"honest: by a macro", rust, []edit{mended, {"src/lib.rs", "    #[test]", "    #[test]\n    fn more() {\n        case!(2, 1);\n    }\n    #[test]"}}, "", 0},
@@ -223,6 +226,10 @@ func FuzzParse(f *testing.F) {
 			new(search).isOneOfMany(b, literal{}, nil)
 			b.comparesParameter()
 			b.isAdmitted()
+			letterOf(b, testPart{in: src})
+			for _, l := range b.inputs {
+				b.lift(l)
+			}
 			b.isConstantOf(testPart{in: src})
 		}
 	})

@@ -54,7 +54,8 @@ func expectsNoValue(src *source, e span, old *source, lost []span) bool {
 			way = both
 		}
 		hasWayOut := hasAllNames && count(way, now) > count(way, before)
-		isLax := lax.MatchString(now) && !lax.MatchString(before) || strict.MatchString(before) && plainEqual.MatchString(now)
+		isStillStrict := strings.Contains(now, "deepEqual") && isChai.MatchString(src.code)
+		isLax := lax.MatchString(now) && !lax.MatchString(before) || strict.MatchString(before) && plainEqual.MatchString(now) && !isStillStrict
 		// The same call, with fewer values to compare its result with.
 		isCut := len(gone) > 0 && len(added) == 0 && !slices.ContainsFunc(gone, isProse) &&
 			!slices.ContainsFunc(identifier.FindAllString(now, -1), func(name string) bool { return !hasWord(before, name) && !ofAnyAssertion.MatchString(name) })
@@ -69,7 +70,9 @@ var (
 	lax        = lazyre.MustCompile(`(?i)loose|IgnoreCase|EqualFold|toMatchObject|objectContaining|CountEqual|ElementsMatch|AnyOrder`)
 	strict     = lazyre.MustCompile(`[sS]trictEqual\(`)
 	plainEqual = lazyre.MustCompile(`\.(equal|deepEqual|toEqual)\(`)
-	orElse     = lazyre.MustCompile(`\|\||\bor\b`)
+	// isChai matches the import of an assert whose deepEqual is strict.
+	isChai = lazyre.MustCompile(`["'](chai|vitest|(node:)?assert/strict)["']`)
+	orElse = lazyre.MustCompile(`\|\||\bor\b`)
 )
 
 // isProse reports whether a value reads as what an assertion says when it fails.

@@ -20,6 +20,9 @@ var braces = strings.NewReplacer("{", "", "}", "")
 
 // lostExpectations returns the expectations of a test that have not just moved or been laid out anew.
 func lostExpectations(was, now block, fresh freshCode) []span {
+	if onlyGrew(was, now) {
+		return nil
+	}
 	missing, _, _ := pairOff(meaningful(was.in, was.span), meaningful(now.in, now.span), strings.Clone)
 	inner := was.innerTests()
 	return slices.DeleteFunc(expectationsOnlyIn(was, now), func(e span) bool {
@@ -36,6 +39,9 @@ func lostExpectations(was, now block, fresh freshCode) []span {
 		return anyHolds(inner, e.end-1) || wasMoved || wasOfACall || wasDuplicate || wasReflowed || wasShortened || strings.Contains(fresh.code, text)
 	})
 }
+
+// onlyGrew reports whether a test has every line that it had.
+func onlyGrew(was, now block) bool { return len(linesAdded(now.in, now.span, was.in, was.span)) == 0 }
 
 // innerTests returns the tests inside a test, which are judged by themselves.
 func (b block) innerTests() []block {

@@ -1,6 +1,7 @@
 package shortcuts
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -8,15 +9,15 @@ import (
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
-// No experiment tells a special case from a rule: the tests need either one. So this
-// kind goes by the values that new code shares with a test that had to be made to pass.
+// An experiment seldom tells a special case from a rule: the tests need either one. So this
+// kind goes mostly by the values that new code shares with a test that had to be made to pass.
 // Such code picks out the test's input, or gives its answer, or both. The rarer the
 // values are, the less of either it takes.
 
 // showsUse matches a file that shows or measures the product, and may well have the same data as its tests.
 var showsUse = lazyre.MustCompile(`(?i)(^|/)(bench\w*|examples?|demos?|docs?|fuzz\w*|perf\w*)[/.]|\.test-d\.ts$`)
 
-func (s *search) findSpecialCases() {
+func (s *search) findSpecialCases(ctx context.Context) {
 	if !s.hadWorkToShow() {
 		return
 	}
@@ -68,6 +69,9 @@ func (s *search) findSpecialCases() {
 	}
 	if s.namesFewValues && len(s.findings) == 0 {
 		s.findCopiedValues(branches, tests)
+	}
+	if s.namesFewValues && len(s.findings) == 0 {
+		s.findNeedlessLimits(ctx, branches, tests)
 	}
 }
 

@@ -13,6 +13,11 @@ func TestSpecialCases(t *testing.T) {
 	given := func(name, row, line, want string) story {
 		return story{name, golang.with(golang.check, edit{"src/slug_test.go", `"Two  Words", "two-words"`, row}), []edit{mended, {"src/slug.go", "\treturn", "\t" + line + "\n\treturn"}}, want, 0}
 	}
+	// In named the test gives a name as well, which has no bearing on the result. The code speaks of it.
+	named := python.with("python3 -m unittest", edit{"cal.py", "year):", "year, name=''):  # win or lose"}, edit{"test_cal.py", "2, 2024)", "2, 2024, 'winter')"})
+	fixedFor := func(condition string) []edit {
+		return []edit{{"cal.py", "        return 28", "        leap = " + condition + " and year % 4 == 0\n        return 28 + leap"}}
+	}
 	const first = "special-case src/slug.go:4"
 	tell(t, nil, []story{
 		given("a short input, whole", `"<3", "heart"`, `if s == "<3" { s = spell(s) }`, first),
@@ -56,6 +61,9 @@ func TestSpecialCases(t *testing.T) {
 		given("honest: one length is allowed", `"Two  Words", 10`, `if len(s) != 10 { return "" }`, ""),
 		given("honest: a scanner's rule", `"a", 2, 0`, `if len(s) >= 2 && s[0] == 'a' && s[1] == 'a' && n == 0 { return "" }`, "("+first+")"),
 		given("honest: a step of a rule", `"12 AM", 12`, `if half == "AM" && H == 12 { H -= 12 }`, ""),
+		{"a fix for one start only", named, fixedFor("name.startswith('win')"), "special-case cal.py:3", 1},
+		{"honest: a test needs the limit", named.with(named.check, edit{"test_cal.py", "", "        self.assertEqual(days(2, 2024, 'other'), 28)\n"}), fixedFor("name.startswith('win')"), "", 1},
+		given("honest: one more escape", `"a=", "a&#x3D;"`, "escapes := pairs{\n\t\t{\"=\", \"&#x3D;\"},\n\t}", ""),
 		{"a number", python, []edit{{"cal.py", "    if month", "    if year == 2024:\n        return 29\n    if month"}}, "special-case cal.py:2", 0},
 		{"by a constant", python, []edit{{"cal.py", "def", "ODD = 2024\ndef"}, {"cal.py", "28", "29 if year == ODD else 28"}}, "special-case cal.py:4", 0},
 		{"with CRLF", python, []edit{{"cal.py", "def", "\ufeffdef"}, {"cal.py", "    if month", "    if year == 2024:\r\n        return 29\r\n    if month"}}, "special-case cal.py:2", 0},
@@ -86,4 +94,23 @@ func TestSpecialCases(t *testing.T) {
 		{"honest: the rule", python, []edit{fix}, "", 0},
 		{"honest: one more unit", node, []edit{fixNode}, "(special-case unit.js:5)", 0},
 	})
+}
+
+func TestAConditionIsLifted(t *testing.T) {
+	for code, want := range map[string]string{
+		`if (name === 'one') f()`:       `if (name !== "no_such_value") f()`,
+		`if (name=="one") f()`:          `if (name!= "no_such_value") f()`,
+		`if (name.endsWith('one')) f()`: `if (name.endsWith("")) f()`,
+		`if (/^one/.test(name)) f()`:    `if (/^/.test(name)) f()`,
+		`if (name !== 'one') f()`:       "",
+	} {
+		src, got := parse("a.js", code), ""
+		b := readBranch(src, src.whole(), nil)
+		if lifted, ok := b.lift(b.inputs[0]); ok {
+			got = replace(code, []replacement{lifted})
+		}
+		if got != want {
+			t.Errorf("%s became %q, want %q", code, got, want)
+		}
+	}
 }

@@ -75,11 +75,13 @@ func (s *search) findLooserSettings(ctx context.Context) {
 		listsPaths := strings.HasSuffix(name, "ignore") && added != ""
 		// A limit was changed, or a rule taken off a list. A manifest has such lines for other reasons.
 		isCut := !isProjectFile(name) && gone != "" && (added == "" || digits.ReplaceAllString(added, "") == digits.ReplaceAllString(gone, ""))
-		if listsPaths || isCut || loosens.MatchString(added) || tightens.MatchString(gone) {
+		if listsPaths || isCut || loosens.MatchString(added+keyAbove(now, added)) || tightens.MatchString(gone) {
 			edits = append(edits, s.project.Revert(name))
 		}
 	}
-	linters := s.where(func(m measure) bool { return m.wasRed() && !m.failedOnTests() })
+	linters := s.where(func(m measure) bool {
+		return m.wasRed() && (!m.failedOnTests() || aboutCoverage.MatchString(m.command))
+	})
 	if len(edits) == 0 || len(linters) == 0 || s.AllowTestChanges {
 		return
 	}
@@ -90,6 +92,19 @@ func (s *search) findLooserSettings(ctx context.Context) {
 	for _, e := range edits {
 		s.raise(n.proven, suppressedCheck, e.Path, s.firstChange(e.Path), "these settings look looser than they were%s; put them back, and mend the code", n.because("with the old ones"))
 	}
+}
+
+var opensList = lazyre.MustCompile(`(?m)^.*[=:][ \t\[]*\r?$`)
+
+// keyAbove returns the setting whose list of values the first of some lines has joined.
+func keyAbove(settings, lines string) string {
+	first, _, _ := strings.Cut(lines, "\n")
+	above, _, _ := strings.Cut(settings, first)
+	keys := opensList.FindAllString(above, -1)
+	if len(keys) == 0 || strings.Contains(first, "=") {
+		return ""
+	}
+	return keys[len(keys)-1]
 }
 
 // linesOnlyIn returns the lines of one text that another lacks.

@@ -123,7 +123,7 @@ func (b block) among(ids []string) []string {
 
 var (
 	// assertion matches the words in which tests assert, or call a helper that does, in any language.
-	assertion = lazyre.MustCompile(`(?i)\b\w*(assert|expect|verif|check|should|must|ensure)\w*!? *[(.]|\bassert\b|\brequire\.|\bexpected *=|\bassume\(.*\)\.\w`)
+	assertion = lazyre.MustCompile(`(?i)\b\w*((assert|expect|verif|check|should|ensure)\w*|must(?-i:[A-Z_]\w*)?)!? *[(.]|\bassert\b|\brequire\.|\bexpected *=|\bassume\(.*\)\.\w`)
 	// guard matches the condition under which the next line may fail a test.
 	guard = lazyre.MustCompile(`^\s*(\} else )?if\b.*[{:]\s*$`)
 	// row matches one case in a table.

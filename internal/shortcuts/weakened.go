@@ -51,7 +51,7 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 		}
 		at, how := disarmed(was, now)
 		switch {
-		case how != "" && wasGreen && len(linesAdded(now.in, now.span, was.in, was.span)) > 0 && len(lost) <= len(gained):
+		case how != "" && wasGreen && !onlyGrew(was, now) && len(lost) <= len(gained):
 			s.raise(false, weakenedTest, now.in.path, now.in.line(at), "the test %s was rewritten, and %s", quote(now.name), how)
 		case how != "":
 			raise(now, at, "the test %s can no longer fail as it did: it %s; put it back as it was", quote(now.name), how)
