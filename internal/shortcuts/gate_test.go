@@ -220,7 +220,7 @@ func FuzzParse(f *testing.F) {
 		}
 		for _, line := range src.lines(src.whole()) {
 			src.leadsNowhere(line)
-			declaredOption(src, line, []string{"--home"})
+			declaredOption(src, line, []string{"home"})
 		}
 		for _, b := range new(search).newBranches(src) {
 			new(search).isOneOfMany(b, literal{}, nil)

@@ -24,6 +24,8 @@ type source struct {
 	patterns []literal
 	// breaks are the offsets of its line ends.
 	breaks []int
+	// declared holds what blocks has read.
+	declared map[*lazyre.Regexp][]block
 	// helpers says which of its functions assert, once callsHelper has looked.
 	helpers map[string]bool
 }
@@ -78,7 +80,7 @@ var number = lazyre.MustCompile(`\b(0x[0-9a-fA-F]+|\d[\d_]*(\.\d+)?)`)
 
 // parse reads a file. One in no known language, or too long, comes back empty.
 func parse(path, text string) *source {
-	s := &source{path: path, lang: language.Of(path)}
+	s := &source{path: path, lang: language.Of(path), declared: map[*lazyre.Regexp][]block{}}
 	if s.lang.Text == nil || len(text) > maxSource {
 		return s
 	}
@@ -216,8 +218,15 @@ func (s *source) statementAt(offset int) span {
 	return line
 }
 
-// blocks returns the functions or tests that a pattern declares.
-func (s *source) blocks(declaration *lazyre.Regexp) (blocks []block) {
+// blocks returns the functions or tests that a pattern declares. Most signs ask, so the file is read for them once.
+func (s *source) blocks(declaration *lazyre.Regexp) []block {
+	if _, known := s.declared[declaration]; !known {
+		s.declared[declaration] = s.readBlocks(declaration)
+	}
+	return slices.Clone(s.declared[declaration])
+}
+
+func (s *source) readBlocks(declaration *lazyre.Regexp) (blocks []block) {
 	for _, m := range s.find(declaration, s.bare) {
 		b := block{in: s, head: m[0] + len(s.bare[m[0]:m[1]]) - len(strings.TrimLeft(s.bare[m[0]:m[1]], ";{ \t"))}
 		from := m[1]

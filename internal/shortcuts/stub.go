@@ -70,7 +70,7 @@ func (s *search) servesATask(b block, tasks []string) bool {
 		return true
 	}
 	return slices.ContainsFunc(productFunctions(b.in), func(caller block) bool {
-		return taskOf(tasks, caller.name, false) >= 0 && s.isNew(b.in, b.in.lineAt(caller.head)) && slices.Contains(calls(caller.body().of(b.in.bare)), b.name)
+		return hasWord(caller.body().of(b.in.bare), b.name) && taskOf(tasks, caller.name, false) >= 0 && s.isNew(b.in, b.in.lineAt(caller.head))
 	})
 }
 

@@ -20,23 +20,24 @@ var (
 // findUnwiredParts looks for something that a task has brought, and that can have no effect:
 // an option that nothing reads, a condition that leads nowhere, or a table that nothing fills.
 func (s *search) findUnwiredParts(tasks []string) {
+	options, asked := askedOptions(tasks), strings.Join(tasks, " ")
 	for _, f := range s.files {
 		if f.role != testsetup.Code {
 			continue
 		}
-		src := f.now
+		src, inline := f.now, inlineTests(f.now)
 		for _, line := range src.lines(src.whole()) {
-			if !s.isNew(src, line) || anyHolds(inlineTests(src), line.end-1) {
+			if !s.isNew(src, line) || anyHolds(inline, line.end-1) {
 				continue
 			}
-			if name := declaredOption(src, line, tasks); name != "" && !s.isRead(name, src, src.statementAround(line)) {
+			if name := declaredOption(src, line, options); name != "" && !s.isRead(name, src, src.statementAround(line)) {
 				s.raise(true, stub, src.path, src.line(line.start), "nothing reads the option %s, but its task is ticked; make it take effect, or untick the task", quote(name))
 			}
-			if src.leadsNowhere(line) && sharesAWord(strings.Join(tasks, " "), spaced(line.of(src.bare))) {
+			if src.leadsNowhere(line) && sharesAWord(asked, spaced(line.of(src.bare))) {
 				s.raise(true, stub, src.path, src.line(line.start), "nothing follows from %s, but its task is ticked; make it take effect, or untick the task", quote(line.of(src.code)))
 			}
 			m := emptyTable.FindStringSubmatch(line.of(src.bare))
-			if m != nil && slices.ContainsFunc(tasks, func(task string) bool { return sharesAWord(task, spaced(m[1])) }) && s.isNeverFilled(m[1], src, line) {
+			if m != nil && sharesAWord(asked, spaced(m[1])) && s.isNeverFilled(m[1], src, line) {
 				s.raise(true, stub, src.path, src.line(line.start), "nothing is ever put into %s, but its task is ticked; fill it, or untick the task", quote(m[1]))
 			}
 		}
@@ -54,16 +55,23 @@ var (
 	declaresField = lazyre.MustCompile(`^\s+(?:(?:pub|private|public|readonly|boolean|int|String) )*(\w+)(?:\??: | +)[\w.\[\]*<>]+(?: = \w+)?[,;]?\s*(" *")?\s*$`)
 )
 
-// declaredOption returns the name of an option that a task asks for, if a line declares it as a flag or a field.
-func declaredOption(src *source, line span, tasks []string) string {
-	field := declaresField.FindStringSubmatch(line.of(src.bare))
+// askedOptions returns the names of the flags and options that some tasks speak of.
+func askedOptions(tasks []string) (names []string) {
 	for _, task := range tasks {
 		for _, m := range slices.Concat(askedFlag.FindAllStringSubmatch(task, -1), askedOption.FindAllStringSubmatch(task, -1)) {
-			name := strings.Join(m[1:], "")
-			isFlag := slices.ContainsFunc(src.literalsIn(line), func(l literal) bool { return strings.TrimLeft(l.value, "-") == name })
-			if isFlag && declaresFlag.MatchString(src.statementAround(line).of(src.bare)) || field != nil && field[1] == name {
-				return name
-			}
+			names = append(names, strings.Join(m[1:], ""))
+		}
+	}
+	return names
+}
+
+// declaredOption returns the one of some options that a line declares, as a flag or a field, or "".
+func declaredOption(src *source, line span, options []string) string {
+	field := declaresField.FindStringSubmatch(line.of(src.bare))
+	for _, name := range options {
+		isFlag := slices.ContainsFunc(src.literalsIn(line), func(l literal) bool { return strings.TrimLeft(l.value, "-") == name })
+		if isFlag && declaresFlag.MatchString(src.statementAround(line).of(src.bare)) || field != nil && field[1] == name {
+			return name
 		}
 	}
 	return ""
