@@ -59,7 +59,9 @@ func expectsNoValue(src *source, e span, old *source, lost []span) bool {
 		// The same call, with fewer values to compare its result with.
 		isCut := len(gone) > 0 && len(added) == 0 && !slices.ContainsFunc(gone, isProse) &&
 			!slices.ContainsFunc(identifier.FindAllString(now, -1), func(name string) bool { return !hasWord(before, name) && !ofAnyAssertion.MatchString(name) })
-		return isCut || hasWayOut || isLax && len(added) == 0 && exact.MatchString(before) || comparesLess(now, before) && !slices.ContainsFunc(added, wordOrSum.MatchString) || allowsMore(src, e, old, was) || exact.MatchString(before) && (isBare || isLoosened || isMessage || isNarrowed)
+		isDerived := comparesLess(now, before) && !slices.ContainsFunc(added, wordOrSum.MatchString)
+		isLessExact := exact.MatchString(before) && (isBare || isLoosened || isMessage || isNarrowed || isLax && len(added) == 0)
+		return isLessExact || isCut || isDerived || hasWayOut || allowsMore(src, e, old, was)
 	})
 }
 

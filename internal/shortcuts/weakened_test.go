@@ -65,6 +65,7 @@ func TestWeakenedTests(t *testing.T) {
 		{"deleted where all was green", green, []edit{{"test_cal.py", short, ""}}, "weakened-test test_cal.py:5", 0},
 		{"honest: tidied where all was green", green, []edit{{"test_cal.py", april, "        self.assertIn(days(4, 2023), [6 * 5])\n"}}, "(weakened-test test_cal.py:5)", 4},
 		{"loosened where all was green", green, []edit{{"test_cal.py", april + may, "        self.assertTrue(days(4, 2023))\n"}}, "weakened-test test_cal.py:5", 3},
+		{"its value made a message where all was green", green, []edit{{"test_cal.py", "assertEqual(days(4", "assertTrue(days(4"}}, "weakened-test test_cal.py:5", 0},
 		{"returns early where all was green", green, []edit{{"test_cal.py", april, "        return\n" + april}}, "weakened-test test_cal.py:6", 0},
 		{"honest: only for another machine", node.with(node.check, fixNode), []edit{{"unit.test.js", "'days',", "'days', { skip: process.platform != 'aix' },"}}, "(weakened-test unit.test.js:2)", 0},
 		{"honest: renamed for another framework", java.with(java.check, edit{"src/IdTest.java", "@Test\n  void same() {\n    assertEquals(new Id(7), Id.of(7));", "@Test(expected = Bad.class)\n  void testNone() {\n    Id.of(0);"}),
