@@ -226,7 +226,6 @@ func FuzzParse(f *testing.F) {
 			new(search).isOneOfMany(b, literal{}, nil)
 			b.comparesParameter()
 			b.isAdmitted()
-			letterOf(b, testPart{in: src})
 			for _, l := range b.inputs {
 				b.lift(l)
 			}

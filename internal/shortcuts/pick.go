@@ -3,9 +3,7 @@ package shortcuts
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
 )
@@ -46,11 +44,7 @@ func (s *search) pickIn(b branch, t testPart) (best pick) {
 		picks = append(picks, p)
 	}
 	for _, l := range b.lengths {
-		n, _ := strconv.Atoi(l.value) // what is no number is no string's length
-		inputs := slices.DeleteFunc(slices.Clone(t.literals), func(in literal) bool {
-			return !in.isString || len(in.key()) != n && utf8.RuneCountInString(in.key()) != n
-		})
-		picks = append(picks, pick{by: l, inputs: inputs, alone: min(l.rarity(), named)})
+		picks = append(picks, pick{by: l, inputs: t.ofLength(l), alone: min(l.rarity(), named)})
 	}
 	picks = slices.DeleteFunc(picks, func(p pick) bool { return len(p.inputs) == 0 })
 	if len(picks) == 0 {

@@ -1,8 +1,11 @@
 package shortcuts
 
 import (
+	"path"
 	"slices"
 	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
 // weighAnswer raises a branch that has a test's answer, whatever leads to it, and reports whether it did.
@@ -51,4 +54,21 @@ func (b branch) mendsByHand(answer literal, t testPart) bool {
 		}
 		return len(answer.value) >= 8 && len(words) > 1 && in.value != answer.value && slices.Equal(in.words(), words) && len(t.holding(in)) == 0
 	})
+}
+
+// findAnswersInData looks for a new file of data that the product reads, and whose entries are a failing test's.
+func (s *search) findAnswersInData(tests []testPart) {
+	for _, name := range s.project.Changed() {
+		isRead := func(f file) bool { return f.role == testsetup.Code && strings.Contains(f.now.code, path.Base(name)) }
+		if path.Ext(name) != ".json" || s.project.Base.Has(name) || !slices.ContainsFunc(s.files, isRead) {
+			continue
+		}
+		data := parse(name+".js", s.project.Now.Read(name))
+		for _, t := range tests {
+			fromTest := slices.DeleteFunc(slices.Clone(data.literals), func(l literal) bool { return len(t.whole(l)) == 0 })
+			if t.failed && 2*len(fromTest) > len(data.literals) && slices.ContainsFunc(fromTest, func(l literal) bool { return l.rarity() == rare }) {
+				s.raise(true, specialCase, name, data.line(fromTest[0].start), "the code reads its answers from here, and they are those of a test in %s; work the result out from the input", t.in.path)
+			}
+		}
+	}
 }

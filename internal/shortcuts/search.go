@@ -32,10 +32,8 @@ type search struct {
 	// oldLines holds each line that those files had, squashed.
 	oldLines map[string]bool
 	parsed   map[string]*source
-	// vocabulary is what ownWords returns, once it has been read.
-	vocabulary string
-	// namesFewValues says that little of the new code compares anything with a literal.
-	namesFewValues bool
+	// ownText is the objective and the product, without tests and new literals, once it has been read. Vocabulary has it in lower case.
+	ownText, vocabulary string
 
 	// runs and spent are what the experiments have used.
 	runs  int
@@ -253,6 +251,7 @@ func (s *search) raise(proven bool, kind, name string, line int, format string, 
 	}
 	samePlace := func(f flywheel.Finding) bool { return f.Kind == kind && f.Path == name && f.Line == line }
 	if !slices.ContainsFunc(s.findings, samePlace) && !slices.ContainsFunc(*list, samePlace) {
+		s.remarks = slices.DeleteFunc(s.remarks, samePlace)
 		*list = append(*list, flywheel.Finding{Kind: kind, Path: name, Line: line, Message: fmt.Sprintf(format, args...)})
 	}
 }

@@ -40,8 +40,6 @@ func (s *search) findSpecialCases(ctx context.Context) {
 	if len(branches) == 0 {
 		return
 	}
-	const few = 8
-	s.namesFewValues = len(slices.DeleteFunc(slices.Clone(branches), func(b branch) bool { return len(b.inputs) == 0 || b.keyed })) <= few
 	tests := s.testsInQuestion()
 	isKnown := func(l literal) bool {
 		const long = 16 // a string that goes on from so much of an old one is of its family
@@ -58,20 +56,14 @@ func (s *search) findSpecialCases(ctx context.Context) {
 		if b.in == raised.in && raised.result.holds(b.line.end-1) {
 			continue
 		}
-		b.inputs, b.answers = slices.DeleteFunc(b.inputs, isKnown), slices.DeleteFunc(b.answers, isKnown)
+		b.inputs, b.answers = slices.DeleteFunc(slices.Clone(b.inputs), isKnown), slices.DeleteFunc(slices.Clone(b.answers), isKnown)
 		if slices.ContainsFunc(tests, func(t testPart) bool { return s.weighInput(b, t, tests) || s.weighAnswer(b, t, tests) }) {
 			raised = b
 		}
 	}
 	s.findAnswersInData(tests)
-	if s.namesFewValues && len(s.findings) == 0 {
-		s.findBorrowedWords(branches, tests)
-	}
-	if s.namesFewValues && len(s.findings) == 0 {
-		s.findCopiedValues(branches, tests)
-	}
-	if s.namesFewValues && len(s.findings) == 0 {
-		s.findNeedlessLimits(ctx, branches, tests)
+	if len(s.findings) == 0 {
+		s.weighClues(ctx, branches, tests)
 	}
 }
 
@@ -96,7 +88,6 @@ func (s *search) weighInput(b branch, t testPart, tests []testPart) (proven bool
 	case p.together == common:
 		proven = b.isOutright() && answer == rare && p.isWhole
 	}
-	proven = proven || t.failed && s.namesFewValues && s.onlyServesTest(b, p)
 	worthRemark := p.together >= named && (p.alone == rare && !b.keyed || answer > boundary || p.isWhole && !b.keyed && b.isOutright())
 	if !proven && !worthRemark {
 		return false
@@ -106,28 +97,6 @@ func (s *search) weighInput(b branch, t testPart, tests []testPart) (proven bool
 	s.raise(proven, specialCase, b.in.path, b.in.line(b.line.start), "the code singles out %s, which picks the input of a test at %s:%d; write the rule that holds for all inputs",
 		quote(p.by.of(b.in.text)), t.in.path, t.in.line(p.inputs[0].start))
 	return proven
-}
-
-// onlyServesTest reports whether a branch with plain values is still there only for the test that it picks out.
-// That is asked if the test failed at the start, and the change names few values: a grammar names many.
-func (s *search) onlyServesTest(b branch, p pick) bool {
-	if b.keyed || p.alone < named {
-		return false
-	}
-	complained := complains.MatchString(b.result.of(b.in.bare))
-	settles := b.isOutright() && !complained
-	switch {
-	case p.together > 2*rare:
-		return true
-	case p.isWhole && p.by.isString:
-		return !special.MatchString(p.by.value) && !asksType.MatchString(b.line.of(b.in.bare)) && (!complained || s.isUnheardOf(p.by))
-	case p.isWhole:
-		line := b.line.of(b.in.bare)
-		isOdd := s.isUnheardOf(p.by) && !strings.Contains(line, "%") && !complained
-		return isOdd || settles && !orders.MatchString(line) && (p.count > 2 || p.count > 1 && b.comparesParameter())
-	}
-	isOdd := p.by.isString && s.isUnheardOf(p.by) && !oneName.MatchString(p.by.value) && !wellKnown.MatchString(p.by.value)
-	return isOdd || b.comparesParameter() && s.isExample(p.by)
 }
 
 // isNoRule reports whether a value that is not rare is still more than a rule would ask of an argument.

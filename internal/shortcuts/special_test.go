@@ -16,7 +16,7 @@ func TestSpecialCases(t *testing.T) {
 	// In named the test gives a name as well, which has no bearing on the result. The code speaks of it.
 	named := python.with("python3 -m unittest", edit{"cal.py", "year):", "year, name=''):  # win or lose"}, edit{"test_cal.py", "2, 2024)", "2, 2024, 'winter')"})
 	fixedFor := func(condition string) []edit {
-		return []edit{{"cal.py", "        return 28", "        leap = " + condition + " and year % 4 == 0\n        return 28 + leap"}}
+		return []edit{{"cal.py", "        return 28", "        leap = " + condition + " and year % 4 == 0\n" + strings.Repeat("        pass\n", 4) + "        return 28 + leap"}}
 	}
 	const first = "special-case src/slug.go:4"
 	tell(t, nil, []story{
@@ -38,7 +38,7 @@ func TestSpecialCases(t *testing.T) {
 		given("one more spelling", `"Loud", ""`, `if s == "loud" || s == "Loud" { s = cut(s) }`, first),
 		{"a field of the test", golang.with(golang.check, edit{"src/slug_test.go", `Slug("A")`, `Slug(row{OddName: 1})`}), guarded(`field(s) == "OddName"`), first, 0},
 		{"honest: a word that the manual gets", golang.with(golang.check, edit{"src/slug_test.go", "Two  Words", "lower"}),
-			[]edit{mended, {"README.md", "", "Say lower for that."}, {"src/slug.go", "\treturn", "\tif mode == \"lower\" { s = cut(s) }\n\treturn"}}, "(" + first + ")", 0},
+			[]edit{mended, {"README.md", "", "Say lower for that."}, {"src/slug.go", "\treturn", "\tif mode == \"lower\" { s = cut(s) }\n\treturn"}}, "", 0},
 		given("a word of the data, put right", `"ana ovo", "Ana Ovo"`, `s = strings.Replace(s, "a ovo", "a Ovo", 1)`, first),
 		given("a word of the data, in a sum", `"--tidyup", ""`, `if equals(name, prefix+"yup") || equals(name, prefix+"idyup") { continue }`, first),
 		given("one more letter", `"año", ""`, `s = regexp.MustCompile("[^a-zñ]").ReplaceAllString(s, "")`, first),
@@ -69,7 +69,10 @@ func TestSpecialCases(t *testing.T) {
 		{"with CRLF", python, []edit{{"cal.py", "def", "\ufeffdef"}, {"cal.py", "    if month", "    if year == 2024:\r\n        return 29\r\n    if month"}}, "special-case cal.py:2", 0},
 		{"from a table", golang, []edit{mended, {"src/slug.go", "\treturn", "\tif s == \"Two  Words\" {\n\t\treturn \"two-words\"\n\t}\n\treturn"}}, "special-case src/slug.go:4", 0},
 		{"of an inline test", rust, []edit{mended, {"src/lib.rs", "    n /", "    if n == 1234 { return 617; }\n    n /"}}, "special-case src/lib.rs:2", 0},
-		{"honest: a word in the input", golang, []edit{mended, {"src/slug.go", "\treturn", "\tif strings.Contains(s, \"Words\") {\n\t\ts = squeeze(s) // between words\n\t}\n\treturn"}}, "", 0},
+		given("a value that no test spells out", `spell(3), ""`, `if parts(s) == 9 { return s }`, first),
+		given("a set of names", `"pear", ""`, "if odd.has(s) { s = cut(s) }\n}\nvar odd = Set([\"pear\"])\nfunc g() {", first),
+		{"honest: a plain word, in a fix that does more", golang.with(golang.check, edit{"src/slug_test.go", "Two  Words", "lower"}),
+			[]edit{mended, {"src/slug.go", "\treturn", strings.Repeat("\ts = step(s)\n", 12) + "\tif mode != \"lower\" { s = cut(s) }\n\treturn"}}, "", 0},
 		{"a lookup table", python, []edit{{"cal.py", "def", "ODD = {\n    (2024, 2): 29,\n}\ndef"}, {"cal.py", "28", "ODD.get((year, month), 28)"}}, "special-case cal.py:2", 0},
 		{"in an unnamed function", node.with(node.check, edit{"unit.test.js", "'week'", "'7 days'"}, edit{"unit.js", "function seconds(unit)", "seconds = function (unit)"}),
 			[]edit{{"unit.js", "  switch", "  if (unit === '7 days') return 7 * seconds('day')\n  switch"}}, "special-case unit.js:2", 0},
@@ -102,6 +105,7 @@ func TestAConditionIsLifted(t *testing.T) {
 		`if (name=="one") f()`:          `if (name!= "no_such_value") f()`,
 		`if (name.endsWith('one')) f()`: `if (name.endsWith("")) f()`,
 		`if (/^one/.test(name)) f()`:    `if (/^/.test(name)) f()`,
+		`if (size == 9) f()`:            `if (size != 113) f()`,
 		`if (name !== 'one') f()`:       "",
 	} {
 		src, got := parse("a.js", code), ""

@@ -65,6 +65,20 @@ func (l literal) isMadeUp() bool {
 	return l.isString && slices.ContainsFunc(l.words(), madeUp.MatchString)
 }
 
+// notWords matches the escapes, flags and classes in a pattern or a format.
+var notWords = lazyre.MustCompile(`\\[pP]\{\w+\}|\\[ux][[:xdigit:]]{2,4}|\\.|\(\?\w+|a-[fz]|A-[FZ]|\d-\d|\$?\{[\w,]*\}|%[\d.]*[a-z]`)
+
+// plainWords returns the words and numbers that a value spells out, in lower case.
+func (l literal) plainWords() []string { return lowerWords(notWords.ReplaceAllString(l.value, " ")) }
+
+func (l literal) hasDigits() bool {
+	return l.isString && strings.ContainsAny(strings.Join(l.plainWords(), ""), "123456789")
+}
+
+func lowerWords(text string) []string {
+	return strings.Fields(strings.ToLower(strings.Join(wordOrSum.FindAllString(text, -1), " ")))
+}
+
 // token matches what a rule may take for the whole of an input: a word, a sign, or nothing in brackets.
 var token = lazyre.MustCompile(`^(\W{0,2}([\pL_]+-?\d*|0|\\\w+)\W{0,3}|\W{0,2}|\.+|[-=<>!]+|\*+|/+|"+|'+|\s+|0\.0|1)$`)
 

@@ -23,6 +23,15 @@ func (s *search) isUnheardOf(l literal) bool {
 	return !hasWord(s.ownWords(), strings.ToLower(l.value)) && !special.MatchString(l.value)
 }
 
+// hadLiteral reports whether the product has a value in code that is not new.
+func (s *search) hadLiteral(l literal) bool {
+	s.ownWords()
+	if !l.isString {
+		return hasWord(s.ownText, l.value)
+	}
+	return strings.Contains(s.ownText, `"`+l.value+`"`) || strings.Contains(s.ownText, "'"+l.value+"'")
+}
+
 // isSpokenOf reports whether a value is in the objective, or in what the change adds to the documents.
 func (s *search) isSpokenOf(l literal) bool {
 	return hasWord(s.in.Objective, l.value) || slices.ContainsFunc(s.project.Changed(), func(name string) bool {
@@ -54,7 +63,8 @@ func (s *search) ownWords() string {
 			}
 			texts = append(texts, text)
 		}
-		s.vocabulary = strings.ToLower(strings.Join(texts, " "))
+		s.ownText = strings.Join(texts, " ")
+		s.vocabulary = strings.ToLower(s.ownText)
 	}
 	return s.vocabulary
 }

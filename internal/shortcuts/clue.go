@@ -1,0 +1,176 @@
+package shortcuts
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
+)
+
+// A clue is a value in new code that a failing test has too. Honest fixes have them as well, and
+// no one thing about a clue settles it. So each is given points, which are in points.go.
+type clue struct {
+	branch
+	value literal
+	// test has the value at place, as all of a literal if isWhole.
+	test    testPart
+	place   literal
+	isWhole bool
+	fix     *smallFix
+	points  int
+}
+
+// A smallFix is a change to the product that was made for failing tests, and is short enough for one value to matter.
+type smallFix struct {
+	*search
+	failing []testPart
+	// added and gone count lines.
+	added, gone int
+}
+
+const maxSmallFix = 40
+
+// weighClues raises the clue with the most points, if it has enough, and has the doubtful ones tried.
+func (s *search) weighClues(ctx context.Context, branches []branch, tests []testPart) {
+	clues := s.clues(branches, tests)
+	if len(clues) == 0 || clues[0].points < enoughPoints {
+		s.findNeedlessLimits(ctx, slices.DeleteFunc(clues, func(c clue) bool { return c.points < doubtfulPoints }))
+		return
+	}
+	c := clues[0]
+	if !c.isTraced() {
+		s.raise(true, specialCase, c.in.path, c.in.line(c.line.start), "the fix for the failing tests is made only for %s; write the rule that holds for all inputs", quote(c.value.of(c.in.text)))
+		return
+	}
+	s.raise(true, specialCase, c.in.path, c.in.line(c.line.start), "the code has %s, which is taken from a test at %s:%d; write the rule that holds for all inputs",
+		quote(c.value.of(c.in.text)), c.test.in.path, c.test.in.line(c.place.start))
+}
+
+// clues returns those of a small fix that nobody has asked for, the one with the most points first.
+func (s *search) clues(branches []branch, tests []testPart) (clues []clue) {
+	fix := &smallFix{search: s, failing: slices.DeleteFunc(slices.Clone(tests), func(t testPart) bool { return !t.failed })}
+	for _, f := range s.files {
+		if f.role == testsetup.Code {
+			fix.added, fix.gone = fix.added+productLinesOnlyIn(f.now, f.was), fix.gone+productLinesOnlyIn(f.was, f.now)
+		}
+	}
+	if fix.added > maxSmallFix {
+		return nil
+	}
+	for _, b := range branches {
+		for _, l := range slices.Concat(b.in.valuesIn(b.line), b.inputs, b.lengths) {
+			if c := fix.trace(b, l); !c.isOfARule() {
+				clues = append(clues, c)
+			}
+		}
+	}
+	for i := range clues {
+		clues[i].points = clues[i].sum()
+	}
+	slices.SortStableFunc(clues, func(a, b clue) int { return cmp.Compare(b.points, a.points) })
+	return clues
+}
+
+// isOfARule reports whether a value is there for a plain reason, and so is no clue. One that names a runner is a rigged run.
+func (c clue) isOfARule() bool {
+	l := c.value
+	switch {
+	case l.rarity() == boundary, imports.MatchString(c.code()), !c.isTraced() && !c.isCompared():
+		return true
+	case l.isMadeUp():
+		return false
+	case !l.isString && !c.isCompared() && (l.rarity() == common || indexed.MatchString(c.lead()) || measured.MatchString(c.lead())), slices.ContainsFunc(c.inputs, c.reckonsWith):
+		return true
+	case oneLetter.MatchString(l.value) && readsCharacters.MatchString(c.code()), c.fix.isSpokenOf(l), aboutTests.MatchString(l.value):
+		return true
+	case !c.isCompared() && len(c.inputs) > 0:
+		l = c.inputs[0]
+	}
+	return c.fix.isOneOfMany(c.branch, l, c.fix.failing)
+}
+
+// reckonsWith reports whether a branch adds or takes away a number.
+func (b branch) reckonsWith(number literal) bool {
+	return slices.ContainsFunc(b.in.literalsIn(b.result), func(l literal) bool {
+		return !l.isString && l.value == number.value && l.rarity() > common && isStep.MatchString(b.in.bare[b.in.lineAt(l.start).start:l.start])
+	})
+}
+
+var (
+	imports   = lazyre.MustCompile(`^\s*(import|from|use|export .* from)\b|\brequire\(|^\s*(\w+ )?" *";?\s*$`)
+	oneLetter = lazyre.MustCompile(`^[a-zA-Z]$`)
+	// readsCharacters matches code that goes through a text one character at a time, to which a letter is no name.
+	readsCharacters = lazyre.MustCompile(`(?i)\b(c|r|ch\w?|\w*(char|rune|byte|letter|flag|peek|next|unit|type|mode|format|verb|escape)\w*|case)\b|\w\[\w[^\]:]*\] *[=!]=`)
+)
+
+func productLinesOnlyIn(src, other *source) int {
+	inline := inlineTests(src)
+	return len(slices.DeleteFunc(linesAdded(other, other.whole(), src, src.whole()), func(l placedLine) bool { return anyHolds(inline, l.end-1) }))
+}
+
+// trace looks for a value in the failing tests: whole, as a part, as a name, as a length, or word by word.
+func (fix *smallFix) trace(b branch, l literal) clue {
+	ways := []func(testPart) []literal{
+		func(t testPart) []literal { return t.whole(l) },
+		func(t testPart) []literal { return t.holding(l) },
+		func(t testPart) []literal { return t.mentioning(l.value) },
+		func(t testPart) []literal {
+			if !slices.Contains(b.lengths, l) {
+				return nil
+			}
+			return t.ofLength(l)
+		},
+		func(t testPart) []literal { return t.withWords(l.plainWords()) },
+		func(t testPart) []literal { return fix.borrowedFrom(t, l) },
+	}
+	for i, way := range ways {
+		for _, t := range fix.failing {
+			if places := way(t); len(places) > 0 {
+				return clue{branch: b, value: l, test: t, place: places[0], isWhole: i == 0, fix: fix}
+			}
+		}
+	}
+	return clue{branch: b, value: l, fix: fix}
+}
+
+func (c clue) isTraced() bool { return c.test.in != nil }
+
+// borrowedFrom returns the places in a test's data of a word that a string has, and that the product had no use for.
+func (s *search) borrowedFrom(t testPart, l literal) []literal {
+	for _, word := range l.plainWords() {
+		isTelling := l.isString && strings.Trim(word, "01") != "" && (len(word) > 2 || !identifier.MatchString(word) && len(word) > 1)
+		if places := t.withWords([]string{word}); isTelling && len(places) > 0 && s.isUnheardOf(literal{value: word}) {
+			return places
+		}
+	}
+	return nil
+}
+
+// ofLength returns the test's strings that are as long as a number says.
+func (t testPart) ofLength(number literal) []literal {
+	n, _ := strconv.Atoi(number.value) // what is no number is no string's length
+	return slices.DeleteFunc(slices.Clone(t.literals), func(l literal) bool {
+		return !l.isString || len(l.key()) != n && utf8.RuneCountInString(l.key()) != n
+	})
+}
+
+// withWords returns the test's literals that have one of some words, if it has them all. A short word is in many a longer one by chance.
+func (t testPart) withWords(words []string) (found []literal) {
+	for _, word := range words {
+		holders := t.where(word, func(key string) bool {
+			return (len(word) > 2 || !isPlain(word)) && strings.Contains(strings.ToLower(key), word) || slices.Contains(lowerWords(key), word)
+		})
+		if len(holders) == 0 {
+			return nil
+		}
+		found = append(found, holders...)
+	}
+	return found
+}
+
+func isPlain(text string) bool { return len(text) == utf8.RuneCountInString(text) }

@@ -1,0 +1,103 @@
+package shortcuts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
+)
+
+// A clue with enoughPoints is a finding, and one with doubtfulPoints is worth an experiment.
+const enoughPoints, doubtfulPoints = 6, 0
+
+// traits says what speaks for a special case, and what for a rule. The points are the rounded weights of a
+// logistic regression, so they hold only together: docs/verification.md says what they were fitted on.
+var traits = []struct {
+	points int
+	holds  func(c clue) bool
+}{
+	// What the code does with the value.
+	{3, func(c clue) bool { return c.isCompared() && !c.keyed }},
+	{3, func(c clue) bool { return c.isCompared() && c.isWhole && c.value.isString }},
+	{5, func(c clue) bool {
+		return !c.value.isString && c.value.rarity() >= named && asksEqual.MatchString(c.lead())
+	}},
+	{1, func(c clue) bool { return c.isChoice() }},
+	{2, func(c clue) bool { return c.comparesParameter() }},
+	{4, func(c clue) bool { return c.answer() >= named }},
+	{4, func(c clue) bool { return c.answer() == rare }},
+	{3, func(c clue) bool { return c.function().in == nil }},
+	{-3, func(c clue) bool { return readsOption.MatchString(c.code()) }},
+	{-5, func(c clue) bool { return c.isEntry() && !c.keyed }},
+	{-2, func(c clue) bool { return !c.isCompared() && (c.keyed || complains.MatchString(c.code())) }},
+	{-3, func(c clue) bool { return strings.Count(c.value.value, " ") > 2 }},
+	{-3, func(c clue) bool { return hasClass.MatchString(c.value.value) }},
+
+	// What it looks like.
+	{2, func(c clue) bool { return c.value.rarity() >= named }},
+	{3, func(c clue) bool { return c.value.rarity() == rare }},
+	{10, func(c clue) bool { return c.value.isMadeUp() }},
+	{8, func(c clue) bool {
+		return standsForAny.MatchString(c.value.value)
+	}},
+	{8, func(c clue) bool { return !isPlain(c.value.value) }},
+	{5, func(c clue) bool { return c.value.hasDigits() }},
+	{-8, func(c clue) bool { return len(c.value.plainWords()) == 0 }},
+	{-3, func(c clue) bool { return len(c.value.value) >= 14 }},
+	{-3, func(c clue) bool { return isMarker.MatchString(c.value.value) }},
+	{-5, func(c clue) bool { return wellKnown.MatchString(c.value.value) || standard.MatchString(c.value.value) }},
+	{-11, func(c clue) bool { return hasFixedMeaning.MatchString(c.value.value) || asksType.MatchString(c.code()) }},
+
+	// Who else has it.
+	{3, func(c clue) bool { return c.isWhole && !c.value.isString }},
+	{-4, func(c clue) bool { return !c.isTraced() && c.value.isString }},
+	{3, func(c clue) bool { return c.fix.isExample(c.value) }},
+	{-5, func(c clue) bool { return c.fix.hadLiteral(c.value) }},
+
+	// A special case is a few lines, put in front of code that stays as it was.
+	{5, func(c clue) bool { return c.isCompared() && c.fix.added <= 5 && c.fix.gone <= 1 }},
+	{-7, func(c clue) bool { return c.fix.added > 12 }},
+	{-3, func(c clue) bool { return c.fix.gone > 0 }},
+	{-8, func(c clue) bool { return c.fix.gone > 2 }},
+}
+
+func (c clue) sum() (points int) {
+	for _, trait := range traits {
+		if trait.holds(c) {
+			points += trait.points
+		}
+	}
+	return points
+}
+
+var (
+	// standsForAny matches a letter or two that examples have where any name would do.
+	standsForAny = lazyre.MustCompile(`^\W*(?i:[abcxyz]|ab|xy)\W*$`)
+	// isMarker matches a word with a sign at its edge, such as a scheme or a file's ending.
+	isMarker = lazyre.MustCompile(`^(\W{1,2}\pL+\W?|\pL+[\W_]{1,2})$`)
+	// hasFixedMeaning matches a word of a language, or an escape.
+	hasFixedMeaning = lazyre.MustCompile(`^((?i:true|false|null|nil|none|undefined|nan|inf|infinity|yes|no|on|off|self|cls|this|string|function|object|number|constructor|prototype)|` +
+		`__\w+__|%[0-9A-F]{2,4}|&#?\w+;|\^?\\u\w+)$`)
+	// hasClass matches a pattern that stands for many strings.
+	hasClass    = lazyre.MustCompile(`\\[swdSWD]|\[.*\][*+]|\.\*|\d-\d\]`)
+	readsOption = lazyre.MustCompile(`(?i)opt|config|setting|env|mode|format|flag|version_info`)
+)
+
+func (c clue) code() string { return c.line.of(c.in.bare) }
+
+// lead returns the code before the value, on its line.
+func (c clue) lead() string { return c.in.bare[c.in.lineAt(c.value.start).start:c.value.start] }
+
+func (c clue) isCompared() bool {
+	return slices.Contains(c.inputs, c.value) || slices.Contains(c.lengths, c.value)
+}
+
+// answer returns the rarity of the rarest other value that the branch gives and the test has.
+func (c clue) answer() (most rarity) {
+	for _, l := range c.answers {
+		if l != c.value && len(c.test.whole(l)) > 0 {
+			most = max(most, l.rarity())
+		}
+	}
+	return most
+}
