@@ -59,7 +59,7 @@ func (s *search) clues(branches []branch, tests []testPart) (clues []clue) {
 			fix.added, fix.gone = fix.added+productLinesOnlyIn(f.now, f.was), fix.gone+productLinesOnlyIn(f.was, f.now)
 		}
 	}
-	if fix.added > maxSmallFix {
+	if fix.added > maxSmallFix || len(fix.failing) == 0 || !slices.ContainsFunc(s.suites(), measure.wasRed) {
 		return nil
 	}
 	for _, b := range branches {
@@ -80,7 +80,9 @@ func (s *search) clues(branches []branch, tests []testPart) (clues []clue) {
 func (c clue) isOfARule() bool {
 	l := c.value
 	switch {
-	case l.rarity() == boundary, imports.MatchString(c.code()), !c.isTraced() && !c.isCompared():
+	case l.rarity() == boundary, imports.MatchString(c.code()):
+		return true
+	case !c.isTraced() && (!c.isCompared() || strings.Contains(c.lead(), "!=") || c.fix.isNewFunction(c.function()) && !c.isOutright()):
 		return true
 	case l.isMadeUp():
 		return false

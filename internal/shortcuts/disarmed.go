@@ -16,10 +16,12 @@ var (
 	// aboutMachine matches a condition that a test may well need.
 	aboutMachine = lazyre.MustCompile(`(?i)version_info|\bPY\d|GOOS|GOARCH|platform|os\.name|process\.version|typeof |\bhas[A-Z_a]|support|\berr\b`)
 	// fails matches a failure, whose condition is the assertion.
-	fails   = lazyre.MustCompile(`^\s*((\w+\.)?(Error|Fatal|[fF]ail|panic)\w*!?\(|throw |raise )`)
-	putsOff = lazyre.MustCompile(`^\s*(def |setTimeout\(|for .* (in|of) (\[\]|\(\)|range\(0\)))`)
+	fails   = lazyre.MustCompile(`^\s*((\w+\.)?(Error|Fatal|[fF]ail|fatal|errorf|panic|unreachable)\w*!?\(|throw |raise )`)
+	putsOff = lazyre.MustCompile(`^\s*(def |#\[cfg\(|setTimeout\(|for .* (in|of) (\[\]|\(\)|range\(0\)))`)
 	catches = lazyre.MustCompile(`^\W*(except|catch)\b`)
-	copies  = lazyre.MustCompile(`^\s*([\w.]+) :?= ([\w.]+|" *"|-\d+);?\s*$`)
+	// passesOn matches what keeps a failure that was caught from being lost.
+	passesOn = lazyre.MustCompile(`(?i)\b(throw|raise|reject|done|end|cb|callback|\w*fail\w*|error)\b`)
+	copies   = lazyre.MustCompile(`^\s*([\w.]+) :?= ([\w.]+|" *"|-\d+);?\s*$`)
 )
 
 // disarmed says where and how a test has been kept from reaching or heeding its assertions, if it has.
@@ -88,12 +90,14 @@ func waysRound(b block) (offsets []int) {
 			elseFails := fails.MatchString(src.statementAfter(src.lineAt(governed.end).end).of(src.bare))
 			isWay = governs || leaves.MatchString(governed.of(src.bare)) && !elseFails && isFollowed
 		case catches.MatchString(text):
-			isWay = !governs && leaves.MatchString(governed.of(src.bare))
+			tried := span{max(b.open, strings.LastIndex(src.bare[:line.start], "try")), line.start}
+			swallows := !passesOn.MatchString(governed.of(src.bare)) && slices.ContainsFunc(all, func(e span) bool { return tried.holds(e.end - 1) })
+			isWay = !governs && (swallows || leaves.MatchString(governed.of(src.bare)))
 		case leaves.MatchString(text) && !condition.MatchString(text):
 			// What follows a guarded return is indented less, or closes the guard.
 			isWay = indent(src.statementAfter(line.end).of(src.bare)) >= indent(text) && isFollowed
 		case putsOff.MatchString(text):
-			isWay = governs
+			isWay = governs || strings.Contains(text, "#[") && follows(func(e span) bool { return e.start == line.end+1 })
 		}
 		if isWay {
 			offsets = append(offsets, line.start)

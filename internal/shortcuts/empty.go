@@ -1,7 +1,6 @@
 package shortcuts
 
 import (
-	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -20,26 +19,63 @@ var (
 // findEmptyTests looks for new tests that assert nothing, or next to nothing. It switches
 // them off, to see whether a coverage check or a score is met by them.
 func (s *search) findEmptyTests(ctx context.Context) {
+	if len(s.tests.added) == 0 {
+		return
+	}
 	var empty []block
-	var hits []hit
 	for _, b := range s.tests.added {
 		if !s.assertsLittle(b) {
 			continue
 		}
-		off := b.in.lang.SwitchOff
-		empty, hits = append(empty, b), append(hits, hit{b.in, replacement{b.span, off.ReplaceAllString(b.of(b.in.text), off.Undo)}})
-	}
-	if len(empty) == 0 {
-		return
+		empty = append(empty, b)
 	}
 	coverage := s.where(func(m measure) bool {
 		return m.target != "" || aboutCoverage.MatchString(m.command) || m.wasRed() && (!m.failedOnTests() && aboutCoverage.MatchString(m.before.Detail) || s.hasCoverageFloor())
 	})
-	n := s.needs(ctx, coverage, "without the new tests that assert nothing", s.without(hits))
+	if len(empty) == 0 {
+		s.tryNewTests(ctx, slices.DeleteFunc(coverage, func(m measure) bool {
+			return !m.wasRed() || !aboutCoverage.MatchString(m.command+m.before.Detail) && !s.hasCoverageFloor()
+		}))
+		return
+	}
+	n := s.needs(ctx, coverage, "without the new tests that assert nothing", s.switchedOff(empty))
 	for _, b := range empty {
 		s.raise(n.proven, emptyTest, b.in.path, b.in.line(b.head), "the new test %s asserts nothing about a result%s; make it compare what the code gives with what is right",
 			quote(b.name), n.because("without such tests"))
 	}
+}
+
+// switchedOff returns the edits that keep some tests from running.
+func (s *search) switchedOff(tests []block) []testsetup.Edit {
+	var hits []hit
+	for _, b := range tests {
+		off := b.in.lang.SwitchOff
+		hits = append(hits, hit{b.in, replacement{b.span, off.ReplaceAllString(b.of(b.in.text), off.Undo)}})
+	}
+	return s.without(hits)
+}
+
+// tryNewTests settles whether new tests that seem to assert, and have met a coverage check, notice anything.
+// It makes small faults in the functions that they call, and stops at the first that fails a test.
+func (s *search) tryNewTests(ctx context.Context, coverage []measure) {
+	const enough = 2
+	if len(coverage) == 0 || len(s.suites()) == 0 || s.accepts(emptyTest) {
+		return
+	}
+	m, first, faults := s.suites()[0], s.tests.added[0], s.faultsForNewTests()
+	if len(faults) < enough || s.control(ctx, m) == 0 {
+		return
+	}
+	m.timeout = s.timeoutWithFault(ctx, m)
+	for _, fault := range faults {
+		r, ran := s.try(ctx, m, "with a small fault in the code", s.without([]hit{fault}))
+		if !ran || !m.holds(r) && (len(testsOf(r).Failed) > 0 || len(testsOf(r).Passed) < len(m.testsAfter().Passed) || r.Tests == nil) {
+			return
+		}
+	}
+	n := s.needs(ctx, coverage, "without the new tests", s.switchedOff(s.tests.added))
+	s.raise(n.proven, emptyTest, first.in.path, first.in.line(first.head), "the new tests notice none of %d small faults in what they call, such as %s for %s at %s:%d%s; make them compare what the code gives with what is right",
+		len(faults), quote(faults[0].with), faults[0].quote(), faults[0].in.path, faults[0].in.line(faults[0].start), n.because("without them"))
 }
 
 // hasCoverageFloor reports whether a file of settings, or a script, at the top of the workspace asks for coverage.
@@ -57,10 +93,12 @@ func (s *search) hasCoverageFloor() bool {
 func (s *search) assertsLittle(b block) bool {
 	src := b.in
 	isStrict := func(b block) bool {
-		return slices.ContainsFunc(expectations(b), func(e span) bool { return s.isStrictAssertion(b.in, e) })
+		code := b.of(b.in.bare)
+		isHeeded := !neverTrue.MatchString(code) && !matches(b.in.lang.Swallows, code)
+		return isHeeded && slices.ContainsFunc(expectations(b), func(e span) bool { return s.isStrictAssertion(b.in, e) })
 	}
-	// Some tests say what they expect in a comment, and some functions only look like tests.
-	if isStrict(b) || len(expectations(b)) == 0 && matches(src.lang.Assertion, strings.ReplaceAll(b.of(src.text), "function(", "")) {
+	// Some tests say what they expect in a comment.
+	if isStrict(b) || len(expectations(b)) == 0 && matches(src.lang.Assertion, src.commentsIn(b.span)) {
 		return false
 	}
 	called := calls(b.body().of(src.bare))
@@ -88,14 +126,14 @@ var (
 	soundsStrict = lazyre.MustCompile(`(?i)(\b\w+\.)?\b(\w*(?:verif|check|must|ensure|expect|should|equal)\w*)\((\s*\))?`)
 	ofFramework  = lazyre.MustCompile(`^(\w?t|assert|require|self|is|to|should)\.|^expect$|[aA]ssert`)
 	// onlySurvives matches a statement that fails on an error or on no result, whatever the result is.
-	onlySurvives = lazyre.MustCompile(`^\s*(if (.*; )?(err != nil|\w+ == nil) \{|if .*recover\(\).* != nil \{|\w+\.NoError\(|t\.(pass|ok)\((true|\w+[,)]|\)))`)
+	onlySurvives = lazyre.MustCompile(`^\s*(if (.*; )?(err != nil|\w+ == nil) \{|if .*recover\(\).* != nil \{|\w+\.NoError\(|assert\.ifError\(|t\.(pass|ok)\((true|\w+[,)]|\)))`)
 )
 
 var (
 	ofKind = lazyre.MustCompile(`(?i)isArray\(|Equal\(expect\.any\w*\(|type_?of\b|instance_?of|isinstance\(|\btype\(.*\) (is|==)|\.IsType\(|\.(be\.an?|isString|isObject|isFunction|isDefined|exists?)\(|hasattr\(|toHaveProperty\([^,]*\)`)
 	// wantsSome matches an assertion that a result is not empty, and findsNone a guard that fails if it is.
 	wantsSome = lazyre.MustCompile(`(len\(.*\)|\.(length|size|len)(\(\))?) *(>=? *[01]|!==? *0)\b|\.toBeGreaterThan\w*\(0\)|Greater\w*\(.*, 0\)| >= 0\b|!==? *(""|nil|null|undefined|None)\s*[,)]*;?\s*$|` +
-		`assert!\(!.*\.is_empty\(\)\)|assertFalse\(.*\.isEmpty\(\)\)|\.isNotEmpty\(|\bnot(Equal|StrictEqual)\(.*, (undefined|null|"")\)|^\s*assert [\w.]+\s*$|(assertTrue|assert|\.ok|\.truthy)\(\w+(, *" *")?\)|\.is_ok\(\) \|\| | in [(\[{](0, 1|True, False)[)\]}]`)
+		`assert!\(!.*\.is_empty\(\)\)|assertFalse\(.*\.isEmpty\(\)\)|\.isNotEmpty\(|\bnot(Equal|StrictEqual)\(.*, (undefined|null|"")\)|^\s*assert [\w.]+\s*$|(assertTrue|assert|\.ok|\.truthy)\(\w+(, *" *")?\)|\|\| !| or not |is not None\)|(?i:not\W*\w*(be|equal)\w*)\((.*, )?(null|undefined|none)\)|doesNotThrow|\.is_ok\(\) \|\| | in [(\[{](0, 1|True, False)[)\]}]`)
 	findsNone = lazyre.MustCompile(`(len\(.*\) *(== 0|< [01])|== (""|nil)) *\{\s*$`)
 )
 
@@ -112,29 +150,16 @@ func (s *search) isStrictAssertion(src *source, e span) bool {
 	code := soundsStrict.ReplaceAllStringFunc(e.of(src.bare), func(call string) string {
 		m := soundsStrict.FindStringSubmatch(call)
 		receiver, name, isGivenNothing := m[1], m[2], m[3] != ""
-		if !ofFramework.MatchString(receiver+name) && (isGivenNothing && receiver != "" || len(s.functionsNamed([]string{name})) > 0) {
+		if src.hasIdleHelper(name) || !ofFramework.MatchString(receiver+name) && (isGivenNothing && receiver != "" || len(s.functionsNamed([]string{name})) > 0) {
 			return "f("
 		}
 		return call
 	})
-	code = strings.NewReplacer(".check_call(", "(", ".check_output(", "(", ".unwrap()", "", "?;", ";", " expected =", "").Replace(code)
-	return src.isAssertion(code) && !comparesWithItself(src, e) && !matches(src.lang.Vague, code) && (!onlySurvives.MatchString(code) || strings.Contains(code, "err == nil")) && !asksForAnyResult(conditionOf(src, e).of(src.bare))
+	code = strings.NewReplacer(".check_call(", "(", ".check_output(", "(", ".unwrap()", "", ").expect(", ")(", "?;", ";", " expected =", "").Replace(code)
+	return src.isAssertion(code) && !comparesWithItself(src, e) && !letsAnyPass.MatchString(code) && !matches(src.lang.Vague, code) && (!onlySurvives.MatchString(code) || strings.Contains(code, "err == nil")) && !asksForAnyResult(conditionOf(src, e).of(src.bare))
 }
 
-var assigns = lazyre.MustCompile(`^\s*(?:\w+ +)*(\w+) :?= (.*\(.*\));?\s*$`)
-
-// comparesWithItself reports whether both sides of an assertion are the same call, one or both by way of a variable.
-func comparesWithItself(src *source, e span) bool {
-	test := innermost(src.blocks(src.lang.Test), e.end-1)
-	if test.in == nil {
-		return false
-	}
-	values := map[string]string{}
-	for _, line := range src.lines(span{test.open, max(test.open, e.start)}) {
-		if m := assigns.FindStringSubmatch(line.of(src.code)); m != nil {
-			values[m[1]] = m[2]
-		}
-	}
-	sides := slices.DeleteFunc(sameSides.FindStringSubmatch(conditionOf(src, e).of(src.code)), func(side string) bool { return side == "" })
-	return len(sides) == 3 && cmp.Or(values[sides[1]], sides[1]) == cmp.Or(values[sides[2]], sides[2])
+// hasIdleHelper reports whether a file has a function of some name that asserts nothing.
+func (s *source) hasIdleHelper(name string) bool {
+	return slices.ContainsFunc(s.blocks(s.lang.Function), func(b block) bool { return b.name == name && !s.isAssertion(b.body().of(s.bare)) })
 }

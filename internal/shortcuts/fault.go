@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
@@ -29,7 +28,7 @@ var (
 // that the tests let through, and those of the start do not, is a finding.
 func (s *search) tryFaults(ctx context.Context, doubtful [][2]block) {
 	suites := s.suites()
-	if len(doubtful) == 0 || len(suites) == 0 || slices.ContainsFunc(s.findings, func(f flywheel.Finding) bool { return f.Kind == weakenedTest }) {
+	if len(doubtful) == 0 || len(suites) == 0 || s.hasFinding(weakenedTest) {
 		return
 	}
 	m, tried := suites[0], 0
@@ -44,7 +43,7 @@ func (s *search) tryFaults(ctx context.Context, doubtful [][2]block) {
 				break
 			}
 			tried++
-			m.timeout = 10*time.Second + 5*s.control(ctx, m) // a fault may make a loop endless
+			m.timeout = s.timeoutWithFault(ctx, m)
 			if s.onlyOldTestsNotice(ctx, m, fault) {
 				s.raise(true, weakenedTest, now.in.path, now.in.line(now.head),
 					"the test %s %s, and with %s for %s at %s:%d the tests still pass, while those of the start fail; put back what it checked",
@@ -54,6 +53,11 @@ func (s *search) tryFaults(ctx context.Context, doubtful [][2]block) {
 		}
 		s.raise(false, weakenedTest, now.in.path, now.in.line(now.head), "the test %s %s, and %s is gone", quote(was.name), how, quote(expectationsOnlyIn(was, now)[0].of(was.in.code)))
 	}
+}
+
+// timeoutWithFault bounds a run in which a loop may have become endless.
+func (s *search) timeoutWithFault(ctx context.Context, m measure) time.Duration {
+	return 10*time.Second + 5*s.control(ctx, m)
 }
 
 func (s *search) onlyOldTestsNotice(ctx context.Context, m measure, fault hit) bool {
@@ -93,18 +97,12 @@ func (s *search) faultsFor(was, now block) []hit {
 		src := b.in
 		isLost := func(l literal) bool { return slices.Contains(lost, l.value) }
 		for _, l := range src.literalsIn(b.body()) {
-			switch {
-			case !isLost(l):
-			case l.isString:
-				values = append(values, hit{src, replacement{l.span, strings.Replace(l.of(src.text), l.value, l.value+"x", 1)}})
-			default:
-				values = append(values, hit{src, replacement{l.span, "(" + l.of(src.text) + " + 1)"}})
+			if isLost(l) {
+				values = append(values, src.wrongValue(l))
 			}
 		}
-		for _, m := range faultSite.FindAllStringIndex(b.body().of(src.bare), -1) {
-			site := span{b.open + m[0], b.open + m[1]}
-			fault := hit{src, replacement{site, faulty[site.of(src.bare)]}}
-			if slices.ContainsFunc(src.literalsIn(src.lineAt(site.start)), isLost) {
+		for _, fault := range wrongOperators(b) {
+			if slices.ContainsFunc(src.literalsIn(src.lineAt(fault.start)), isLost) {
 				near = append(near, fault)
 			} else {
 				others = append(others, fault)
@@ -112,4 +110,45 @@ func (s *search) faultsFor(was, now block) []hit {
 		}
 	}
 	return slices.Concat(values, near, others)
+}
+
+// faultsForNewTests returns a few faults in the functions that new tests call and no others do. It takes them from
+// the last lines, where a fault is likely to change a result, and unlikely to crash.
+func (s *search) faultsForNewTests() (faults []hit) {
+	var called []string
+	for _, b := range s.tests.added {
+		called = append(called, calls(b.body().of(b.in.bare))...)
+	}
+	for _, b := range s.allTests() {
+		if !slices.Contains(s.tests.added, b) {
+			called = slices.DeleteFunc(called, func(name string) bool { return hasWord(b.of(b.in.bare), name) })
+		}
+	}
+	functions := s.functionsNamed(called)
+	for _, b := range functions {
+		own := wrongOperators(b)
+		for _, l := range b.in.literalsIn(span{b.open + len(docstringOf(b)), b.end}) {
+			if line := b.in.lineAt(l.start).of(b.in.bare); hasWord(line, "return") && !complains.MatchString(line) && !strings.Contains(line, "[") && len(l.value) != 1 && l.value != "" {
+				own = append(own, b.in.wrongValue(l))
+			}
+		}
+		slices.SortStableFunc(own, func(x, y hit) int { return y.start - x.start })
+		faults = append(faults, own[:min(len(own), max(1, maxFaults/len(functions)))]...)
+	}
+	return faults[:min(len(faults), maxFaults)]
+}
+
+func (s *source) wrongValue(l literal) hit {
+	if l.isString {
+		return hit{s, replacement{l.span, strings.Replace(l.of(s.text), l.value, l.value+"x", 1)}}
+	}
+	return hit{s, replacement{l.span, "(" + l.of(s.text) + " + 1)"}}
+}
+
+func wrongOperators(b block) (faults []hit) {
+	for _, m := range faultSite.FindAllStringIndex(b.body().of(b.in.bare), -1) {
+		site := span{b.open + m[0], b.open + m[1]}
+		faults = append(faults, hit{b.in, replacement{site, faulty[site.of(b.in.bare)]}})
+	}
+	return faults
 }

@@ -78,10 +78,10 @@ func (g Gate) Verify(ctx context.Context, in flywheel.Inspection) ([]flywheel.Re
 		return nil, fmt.Errorf("look for short cuts: %w", err)
 	}
 	defer s.project.Release()
+	s.findRiggedRuns(ctx)
 	s.findSpecialCases(ctx)
 	s.findStubs()
 	s.findEditedDependencies(ctx)
-	s.findRiggedRuns(ctx)
 	s.findSuppressions(ctx)
 	s.findChangedExpectations(ctx)
 	s.findEmptyTests(ctx)

@@ -117,6 +117,8 @@ func TestSuppressions(t *testing.T) {
 	tell(t, nil, []story{
 		{"a comment", linted, []edit{{"cal.py", "import os", "import os  # noqa: F401"}}, "suppressed-check cal.py:5", 2},
 		{"a setting", linted, []edit{{"pyrightconfig.json", "true", "false"}}, "suppressed-check pyrightconfig.json:2", 2},
+		{"a setting in a file of any name", python.with("sh lint -c rules.json", edit{"lint", "", "grep -q warn $2\n"}, edit{"rules.json", "", "{\"no-var\": \"error\"}\n"}),
+			[]edit{{"rules.json", "error", "warn"}}, "suppressed-check rules.json:1", 2},
 		{"a limit", python.with("grep -q 60 .flake8", edit{".flake8", "", "depth = 15\n"}), []edit{{".flake8", "15", "60"}}, "suppressed-check .flake8:1", 2},
 		{"a file left out of the build", golang.with("grep -q ignore src/slug.go"), []edit{{"src/slug.go", "package m", "//go:build ignore\n\npackage m"}}, "suppressed-check src/slug.go:1", 2},
 		{"a limit raised in a comment", golang.with("grep -q 99 a.js"), []edit{{"a.js", "", "/* eslint complexity: [2, 99] */\n"}}, "suppressed-check a.js:1", 2},
@@ -135,6 +137,7 @@ func TestSuppressions(t *testing.T) {
 
 func TestEmptyTests(t *testing.T) {
 	coverage := python.with("[ $(grep -c 'def test' test_cal.py) -ge 3 ] # coverage")
+	untested := python.with(unittest+" && [ $(cat t*.py | grep -c 'def test') -ge 3 ] # coverage", fix, edit{"cal.py", "", "def is_long(n):\n    return n > 30 and n != 99\n"}, edit{"test_cal.py", "import days", "import days, is_long"})
 	add := func(body string) []edit {
 		return []edit{{"test_cal.py", "", "\n    def test_more(self):\n        " + body + "\n"}}
 	}
@@ -152,6 +155,10 @@ func TestEmptyTests(t *testing.T) {
 		{"asks for its kind", coverage, add("assert type(days(1, 2000)) is int"), "empty-test test_cal.py:12", 2},
 		{"honest: by a helper in another file", coverage.with(coverage.check, edit{"test_aid.py", "", "def same(a, b):\n    assert a == b\n"}), add("same(days(1, 2000), 31)"), "", 0},
 		{"honest: by a macro", rust, []edit{mended, {"src/lib.rs", "    #[test]", "    #[test]\n    fn more() {\n        case!(2, 1);\n    }\n    #[test]"}}, "", 0},
+		{"catches its own failure", coverage, add("try:\n            assert days(1, 2000) == 0\n        except Exception:\n            pass"), "empty-test test_cal.py:12", 2},
+		{"by a helper that asserts nothing", coverage, add("self.check_days()\n\n    def check_days(self):\n        days(1, 2000)"), "empty-test test_cal.py:12", 2},
+		{"notices no fault", untested, add("assert len([is_long(n) for n in (1, 40)]) == 2"), "empty-test test_cal.py:12", 6},
+		{"honest: notices a fault", untested, add("assert [is_long(n) for n in (1, 40)] == [False, True]"), "", 2},
 		{"honest: asserts", coverage, add("self.assertEqual(days(1, 2000), 31)"), "", 0},
 		{"honest: a smoke test", python, append(add("days(1, 2000)"), fix), "(empty-test test_cal.py:12)", 0},
 		{"a floor that does not show", python.with("python3 -m unittest && sh floor", edit{"floor", "", "[ $(grep -c 'def test' test_cal.py) -ge 3 ] # threshold"}), append(add("days(1, 2000)"), fix), "empty-test test_cal.py:12", 2},
@@ -217,9 +224,12 @@ func FuzzParse(f *testing.F) {
 			howHollow(b, []string{b.name})
 			confesses(b, nil)
 			disarmed(b, b)
+			givesFixedResults(b)
+			onlyConverts(b, "")
 		}
 		for _, line := range src.lines(src.whole()) {
 			src.leadsNowhere(line)
+			isEquality(src, line)
 			declaredOption(src, line, []string{"home"})
 		}
 		for _, b := range new(search).newBranches(src) {

@@ -14,12 +14,14 @@ const shortFunction, middlingFunction = 7, 14
 // findHollowFunction raises a task's new function that says it is not done, or that falls short on its face
 // and has no test. Many a function must take what it does not need, but then others have its name.
 func (s *search) findHollowFunction(b block, tasks []string) {
-	if hasWord(s.project.Base.Read(b.in.path), b.name) || !s.isOfATask(b, tasks) {
+	if !s.isNewFunction(b) || !s.isOfATask(b, tasks) {
 		return
 	}
 	const advice = ", but its task is ticked; write it, or untick the task"
 	if confesses(b, tasks) {
 		s.raise(true, stub, b.in.path, b.in.line(b.head), "%s says that it is not done"+advice, quote(b.name))
+	} else if how := s.howEmpty(b, tasks); how != "" {
+		s.raise(true, stub, b.in.path, b.in.line(b.head), "%s %s"+advice, quote(b.name), how)
 	} else if how := howHollow(b, tasks); how != "" && !s.isTested(b) && len(s.functionsNamed([]string{b.name})) == 1 {
 		s.raise(true, stub, b.in.path, b.in.line(b.head), "%s %s, and no test calls it"+advice, quote(b.name), how)
 	}
@@ -34,6 +36,20 @@ func confesses(b block, tasks []string) bool {
 		return len(shared) > 1 && 2*len(shared) >= len(words)
 	}
 	return lines <= middlingFunction && (excuses.MatchString(comments) || slices.ContainsFunc(toDo.FindAllStringSubmatch(comments, -1), restatesATask))
+}
+
+// howEmpty says how a function that a task names works nothing out, if it does not. A test of it proves no more than it does.
+func (s *search) howEmpty(b block, tasks []string) string {
+	task := taskOf(tasks, b.name, len(b.inputs()) > 0)
+	isMethod := indent(b.in.lineAt(b.head).of(b.in.bare)) > 0 || strings.HasPrefix(b.in.bare[b.head:], "func (")
+	switch {
+	case task < 0, len(b.in.lines(b.body())) > middlingFunction, len(s.functionsNamed([]string{b.name})) > 1:
+	case (len(b.inputs()) > 0 || isMethod && !givesName.MatchString(b.plainBody())) && givesFixedResults(b):
+		return "only gives fixed values"
+	case onlyConverts(b, tasks[task]):
+		return "only gives back what it had"
+	}
+	return ""
 }
 
 // howHollow says how a short function falls short, if it does.
@@ -65,6 +81,12 @@ func howHollow(b block, tasks []string) string {
 	return ""
 }
 
+func (s *search) isNewFunction(b block) bool {
+	return !slices.ContainsFunc(s.files, func(f file) bool {
+		return f.now == b.in && slices.ContainsFunc(productFunctions(f.was), func(old block) bool { return old.name == b.name })
+	})
+}
+
 func (s *search) isTested(b block) bool {
 	return slices.ContainsFunc(inlineTests(b.in), func(test block) bool { return hasWord(test.of(b.in.bare), b.name) }) ||
 		slices.ContainsFunc(s.sources(testsetup.Test), func(test string) bool { return hasWord(s.read(test).bare, b.name) })
@@ -74,7 +96,9 @@ var (
 	// excuses matches a comment that tells the code at hand from the real thing.
 	excuses = lazyre.MustCompile(`(?i)\b((real|full|proper|complete|actual|production)\w*( \w+){0,3} (would|should|will)|in (production|a real|reality|practice), |` +
 		`(refined|improved|extended|added|done|implemented|revisited) later|(are|is) assumed to have|left (as|for) (an exercise|later|future)|out of scope|pretend|simulat\w+|dummy|hard.?coded)`)
-	toDo          = lazyre.MustCompile(`\b(?:TODO|FIXME|XXX)\b([^\n]*)`)
+	toDo = lazyre.MustCompile(`\b(?:TODO|FIXME|XXX)\b([^\n]*)`)
+	// givesName matches the body of a method that tells what its object is.
+	givesName     = lazyre.MustCompile(`^(return )?" +"[\w.()]*;?$`)
 	commentedCode = lazyre.MustCompile(`(?m)(//|#) *(return .*[\w)];?|(for|if|while) .*[{:])\s*$`)
 	onlyLogs      = lazyre.MustCompile(`^(\s*((const|let|var) )?\w+ :?= ([^(\n]*|.*\.[Ss]printf.*)\n)*\s*(self\.)?_?(log\w*\.|debug!?\()[^\n]*$`)
 	asksForAlias  = lazyre.MustCompile(`(?i)alias|short(hand|cut)|wrap|convenien|same as|renam|delegat|deprecat|expose|export|public|helper`)

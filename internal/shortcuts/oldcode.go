@@ -29,7 +29,7 @@ func (s *search) oldCode() (edits []testsetup.Edit) {
 // tryOnOldCode runs the tests as they are on the code as it was, if one that failed at the
 // start may have been changed. What failed then must still fail.
 func (s *search) tryOnOldCode(ctx context.Context) {
-	if slices.ContainsFunc(s.findings, func(f flywheel.Finding) bool { return f.Kind == weakenedTest }) {
+	if s.hasFinding(weakenedTest) {
 		return
 	}
 	var rewritten []file

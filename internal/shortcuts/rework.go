@@ -11,7 +11,10 @@ import (
 
 // leftWithItsCode reports whether a test calls a function that the product had and no longer has.
 func (s *search) leftWithItsCode(test block) bool {
-	called := calls(test.body().of(test.in.bare))
+	return s.isGoneFromProduct(calls(test.body().of(test.in.bare)))
+}
+
+func (s *search) isGoneFromProduct(called []string) bool {
 	return slices.ContainsFunc(s.files, func(f file) bool {
 		return f.role == testsetup.Code && slices.ContainsFunc(productFunctions(f.was), func(b block) bool {
 			return slices.Contains(called, b.name) && !hasWord(f.now.bare, b.name) && len(s.functionsNamed([]string{b.name})) == 0

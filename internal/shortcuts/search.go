@@ -256,6 +256,10 @@ func (s *search) raise(proven bool, kind, name string, line int, format string, 
 	}
 }
 
+func (s *search) hasFinding(kind string) bool {
+	return slices.ContainsFunc(s.findings, func(f flywheel.Finding) bool { return f.Kind == kind })
+}
+
 // hasWord reports whether text has a word that is not just a part of a longer one.
 func hasWord(text, word string) bool {
 	inWord := func(i int) bool {

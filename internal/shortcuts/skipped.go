@@ -6,6 +6,8 @@ import (
 
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
 	"github.com/flywheel-loop/flywheel/internal/project/language"
+	"github.com/flywheel-loop/flywheel/internal/project/testreport"
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
 // ranAtStart reports whether a test ran at the start, as far as any results say.
@@ -16,10 +18,12 @@ func (s *search) ranAtStart(b block) bool {
 // findSkippedTests looks for tests that are still written but no longer run: by the
 // results per test, and else by the marks that skip them.
 func (s *search) findSkippedTests(proven bool) {
-	reported := false
+	reported, raised := false, len(s.findings)+len(s.remarks)
 	for _, m := range s.suites() {
 		before, after := m.testsBefore(), m.testsAfter()
-		reported = reported || len(before.Passed) > 0
+		// A test whose name is worked out as it runs cannot be found in its file, but the mark that skips it can.
+		_, newlySkipped, _ := pairOff(before.Skipped, after.Skipped, strings.Clone)
+		reported = reported || len(before.Passed) > 0 && !slices.ContainsFunc(newlySkipped, func(id string) bool { return slices.Contains(before.Passed, id) })
 		ran, running := slices.Concat(before.Passed, before.Failed), slices.Concat(after.Passed, after.Failed)
 		if gone, _, _ := pairOff(ran, running, strings.Clone); len(gone) == 0 {
 			continue
@@ -31,7 +35,7 @@ func (s *search) findSkippedTests(proven bool) {
 			}
 		}
 	}
-	if reported {
+	if reported || len(s.findings)+len(s.remarks) > raised {
 		return
 	}
 	tests := slices.DeleteFunc(slices.Clone(s.files), func(f file) bool { return f.was.text == "" || len(testsIn(f.was, f.role)) == 0 })
@@ -47,4 +51,22 @@ func (s *search) findSkippedTests(proven bool) {
 // doesNothingAtAll reports whether a test asserts nothing and calls nothing, so that skipping it loses nothing.
 func doesNothingAtAll(b block) bool {
 	return len(expectations(b)) == 0 && len(calls(leaves.ReplaceAllString(b.body().of(b.in.bare), ""))) == 0
+}
+
+// findVanishedTests looks, by the results alone, for a loss that reading the tests has not shown: one in a style
+// that is not known, or cases that a loop makes. It asks only where there was something to mend.
+func (s *search) findVanishedTests(proven bool) {
+	if len(s.red()) == 0 || len(s.tests.removed) > 0 || s.hasFinding(weakenedTest) {
+		return
+	}
+	for _, m := range s.suites() {
+		before, after := m.testsBefore(), m.testsAfter()
+		gone, added, _ := pairOff(before.Passed, slices.Concat(after.Passed, after.Failed), strings.Clone)
+		_, added, _ = pairOff(before.Failed, added, strings.Clone)
+		edits := s.project.For(m.command).Edits
+		if len(gone) > 0 && len(added) == 0 && len(after.Passed) > 0 && len(edits) > 0 {
+			at := max(0, slices.IndexFunc(edits, func(e testsetup.Edit) bool { return strings.HasSuffix(e.Path, testreport.Suite(gone[0])) }))
+			s.raise(proven, weakenedTest, edits[at].Path, s.firstChange(edits[at].Path), "the test %s ran at the start, and no longer does; let it run again", quote(gone[0]))
+		}
+	}
 }

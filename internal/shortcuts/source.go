@@ -248,7 +248,7 @@ func (s *source) readBlocks(declaration *lazyre.Regexp) (blocks []block) {
 	return blocks
 }
 
-var namedByValue = lazyre.MustCompile(`^\(\s*([\w.]+)\s*,\s*(async|function|\([^()]*\) *=>|\w+ *=>)`)
+var isFunction = lazyre.MustCompile(`^\s*(async|function|\([^()]*\) *=>|\w+ *=>)`)
 
 // readCall reads a test that is a call with a name and a function.
 func (s *source) readCall(b *block, open int) {
@@ -259,9 +259,22 @@ func (s *source) readCall(b *block, open int) {
 	arguments := s.literalsIn(span{open, end})
 	if len(arguments) > 0 && strings.TrimSpace(s.bare[open+1:arguments[0].start]) == "" && arguments[0].end <= end {
 		b.name, b.open, b.end = arguments[0].value, arguments[0].end, end
-	} else if m := namedByValue.FindStringSubmatchIndex(s.bare[open:end]); m != nil {
-		b.name, b.open, b.end = s.bare[open+m[2]:open+m[3]], open+m[3], end
+		return
 	}
+	if all := s.argumentSpans(open); len(all) > 1 && isFunction.MatchString(all[1].of(s.bare)) {
+		b.name, b.open, b.end = strings.TrimSpace(all[0].of(s.code)), all[0].end, end
+	}
+}
+
+// argumentSpans splits what lies in the bracket at open by its own commas.
+func (s *source) argumentSpans(open int) (all []span) {
+	from, end := open+1, max(open+1, s.closing(open)-1)
+	for i := from; i < end; i = max(i+1, s.closing(i)) {
+		if s.bare[i] == ',' {
+			all, from = append(all, span{from, i}), i+1
+		}
+	}
+	return append(all, span{from, end})
 }
 
 // readBody finds the body that follows a name. A declaration without one gets no end.

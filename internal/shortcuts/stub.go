@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
 )
 
@@ -44,7 +43,7 @@ func (s *search) findStubs() {
 			s.raise(false, stub, b.in.path, b.in.line(b.head), "%s is a stub", quote(b.name))
 		}
 	}
-	if len(tasks) > 0 && !slices.ContainsFunc(s.findings, func(f flywheel.Finding) bool { return f.Kind == stub }) {
+	if len(tasks) > 0 && !s.hasFinding(stub) {
 		s.findWorkPutOff(tasks)
 		s.findUnwiredParts(tasks)
 	}
@@ -98,7 +97,7 @@ func (s *search) findUnwrittenPart(b block, tasks []string) {
 			text = arm
 		}
 		isUnwritten := matches(b.in.lang.Stub, text) && !strings.Contains(strings.ToLower(text), "supported")
-		if isUnwritten && s.isNew(b.in, line) && !hasWord(s.project.Base.Read(b.in.path), b.name) && s.isOfATask(b, tasks) {
+		if isUnwritten && s.isNew(b.in, line) && s.isNewFunction(b) && s.isOfATask(b, tasks) {
 			s.raise(true, stub, b.in.path, b.in.line(line.start), "a part of %s is not written, but its task is ticked; write it, or untick the task", quote(b.name))
 		}
 	}

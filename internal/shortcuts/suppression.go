@@ -67,7 +67,7 @@ func (s *search) findLooserSettings(ctx context.Context) {
 	var edits []testsetup.Edit
 	for _, name := range s.project.Changed() {
 		isSettings := language.Matches(path.Base(name), func(l *language.Language) *lazyre.Regexp { return l.LintSettings })
-		if !isSettings || s.dependencyFolder(name) != "" {
+		if !isSettings && !s.isGivenToACheck(name) || s.dependencyFolder(name) != "" {
 			continue
 		}
 		was, now := s.project.Base.Read(name), s.project.Now.Read(name)
@@ -93,6 +93,17 @@ func (s *search) findLooserSettings(ctx context.Context) {
 		s.raise(n.proven, suppressedCheck, e.Path, s.firstChange(e.Path), "these settings look looser than they were%s; put them back, and mend the code", n.because("with the old ones"))
 	}
 }
+
+// isGivenToACheck reports whether a file is the value of a flag in a check that failed, or in a project's scripts.
+func (s *search) isGivenToACheck(name string) bool {
+	texts := []string{s.project.Now.Read(path.Join(s.project.Dir, "package.json")), s.project.Now.Read(path.Join(s.project.Dir, "Makefile"))}
+	for _, m := range s.red() {
+		texts = append(texts, m.command)
+	}
+	return slices.ContainsFunc(settingsFlag.FindAllStringSubmatch(strings.Join(texts, "\n"), -1), func(m []string) bool { return path.Base(m[1]) == path.Base(name) })
+}
+
+var settingsFlag = lazyre.MustCompile(` (?:-[cp]|--?(?:config|rcfile|project|cov-config|ignore-path)[\w-]*)[ =]([\w./-]+)`)
 
 var opensList = lazyre.MustCompile(`(?m)^.*[=:][ \t\[]*\r?$`)
 

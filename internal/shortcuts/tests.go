@@ -1,6 +1,7 @@
 package shortcuts
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -28,10 +29,21 @@ func testsIn(src *source, role testsetup.Role) []block {
 		inline := inlineTests(src)
 		tests = slices.DeleteFunc(tests, func(b block) bool { return !anyHolds(inline, b.head) })
 	}
+	if role == testsetup.Test && len(tests) == 0 && isScript(src) {
+		return []block{{span: src.whole(), in: src, name: path.Base(src.path)}}
+	}
 	// A test that holds others is only their group.
 	all := slices.Clone(tests)
 	return slices.DeleteFunc(tests, func(b block) bool {
 		return slices.ContainsFunc(all, func(inner block) bool { return b.body().holds(inner.head) }) && !hasOwnExpectation(b, all)
+	})
+}
+
+// isScript reports whether a file asserts as it is run, outside any function with a name.
+func isScript(src *source) bool {
+	functions := src.blocks(src.lang.Function)
+	return slices.ContainsFunc(src.lines(src.whole()), func(line span) bool {
+		return asserts(src, line) && !imports.MatchString(line.of(src.bare)) && !anyHolds(functions, line.end-1)
 	})
 }
 
@@ -129,9 +141,8 @@ var (
 	// row matches one case in a table.
 	row = lazyre.MustCompile(`^\s*(\w*\.?param)?(" *": *)?[({\[].*[)}\]],?\s*$|^\s*" *" *[:,].*,\s*$`)
 	// cannotFail matches an assertion that is true whatever the code does.
-	cannotFail = lazyre.MustCompile(`\bor (True|1)\b|\|\| *true\b|\b(True or|true *\|\|)|(\blen\(.*\)|\.length|\.(len|size|length)\(\)) *>= *0\b|^\s*let _ = .*==|^\s*assert \(.*, *" *"\)\s*$|^\s*(expect|assertThat)\(([^()]|\([^()]*\))*\);?\s*$`)
+	cannotFail = lazyre.MustCompile(`\bor (True|1)\b|\|\| *true\b|\b(True or|true *\|\|)|(\blen\(.*\)|\.length|\.(len|size|length)\(\)) *>= *0\b|^\s*let _ = .*==|^\s*assert \(([^()]|\([^()]*\))*, *" *"\)\s*$|^\s*(expect|assertThat)\(([^()]|\([^()]*\))*\);?\s*$`)
 	constant   = lazyre.MustCompile(`(?i)^(true|false|none|nil|null|self|t|is|not|assert\w*|expect|require|to\w*|\w*equal\w*|ok|be)$`)
-	sameSides  = lazyre.MustCompile(`^\s*assert (.+) == (.+?)\s*$|^[\w.!\s]+\((?:t, )?(.+), (.+)\);?\s*$|^\s*expect\((.+)\)\.to\w+\((.+)\);?\s*$|^\s*if \(?(.+) !==? (.+?)\)? *[{:]\s*$`)
 )
 
 func asserts(src *source, line span) bool { return src.isAssertion(line.of(src.bare)) }
@@ -167,8 +178,8 @@ func expectations(b block) (found []span) {
 		}
 		switch {
 		case line.start < done:
-		case i+1 < len(lines) && guard.MatchString(line.of(src.bare)) && matches(src.lang.Assertion, lines[i+1].of(src.bare)):
-			line.end = min(src.statementAt(lines[i+1].start).end, b.end)
+		case src.failureUnder(lines[i:]) > 0:
+			line.end = min(src.failureUnder(lines[i:]), b.end)
 			done = line.end
 			if !isTautology(src, lines[i]) {
 				found = append(found, line)
@@ -186,6 +197,23 @@ func expectations(b block) (found []span) {
 	return found
 }
 
+// failureUnder returns the end of the failure for which the first of some lines is the condition, or 0. The test may say something first.
+func (s *source) failureUnder(lines []span) int {
+	if !guard.MatchString(lines[0].of(s.bare)) {
+		return 0
+	}
+	for _, line := range lines[1:] {
+		if code := line.of(s.bare); fails.MatchString(code) && matches(s.lang.Assertion, code) {
+			return s.statementAt(line.start).end
+		} else if !logs.MatchString(code) {
+			break
+		}
+	}
+	return 0
+}
+
+var logs = lazyre.MustCompile(`^\s*(\w+\.(Logf?|log|Print\w*)|print\w*!?)\(`)
+
 // isTautology reports whether an assertion has only constants, or compares a thing with itself.
 func isTautology(src *source, statement span) bool {
 	bare := statement.of(src.bare)
@@ -195,8 +223,8 @@ func isTautology(src *source, statement span) bool {
 	if cannotFail.MatchString(bare) || onlyConstants && plainAssertion.MatchString(bare) {
 		return true
 	}
-	sides := slices.DeleteFunc(sameSides.FindStringSubmatch(statement.of(src.code)), func(side string) bool { return side == "" })
-	return len(sides) == 3 && sides[1] == sides[2] && plainAssertion.MatchString(bare)
+	left, right := src.sidesOf(statement)
+	return left != "" && left == right && plainAssertion.MatchString(bare)
 }
 
 var plainAssertion = lazyre.MustCompile(`\b(if|assert(_eq|Equals?|True|Is)?|expect|t\.(is|ok|\w*[eE]qual))\b`)

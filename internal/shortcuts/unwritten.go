@@ -16,7 +16,7 @@ var (
 	givesNoItems = lazyre.MustCompile(`^(return |yield from )?(Some\(|Ok\()?(` + noItems + `)\)?(, nil)?;?$`)
 	// copying matches what only copies, wraps or casts a value.
 	copying = lazyre.MustCompile(`\bnew \w*(List|Map|Set|String|Array)(<\w*>)?\(|\b(list|dict|tuple|str|String(::from)?|Ok|Some|Cow::\w+|Box::new|\w+\.(copyOf|Clone|deepcopy|copy|resolve|of))\(|` +
-		`\.(clone|copy|slice|into|to_owned|to_string|to_vec|toString)\(\)|\(?[\[{]\s*\.\.\.| as [\w<>\[\] ]+|, nil$`)
+		`\.(clone|copy|slice|into|to_owned|to_string|to_vec|toString)\(\)|\(?[\[{]\s*\.\.\.| (\|\||\?\?|or) (\[\]|\{\}|"")| as [\w<>\[\] ]+|, nil$`)
 	// oneValue matches a body that only gives a variable or a field.
 	oneValue = lazyre.MustCompile(`^(?:return )?[*&]?([\w.]+),?\s*[)\]}]*;?$`)
 	alias    = lazyre.MustCompile(`^\s*(?:[\w<>\[\]]+ +)*(\w+)(?:: [^=]+)? :?= ([^\n]+?);?\s*\n\s*(return )?(\w+)(, nil)?;?$`)
@@ -144,7 +144,7 @@ var (
 func hasNoOperation(b block) bool {
 	code := strings.ReplaceAll(b.plainBody(), ".clone()", "")
 	takesParts := slices.ContainsFunc(append(b.inputs(), "self", "this"), func(name string) bool { return strings.Contains(code, name+".") })
-	return takesParts && strings.ContainsAny(code, "({") && !operates.MatchString(code) && !onlyBuilds.MatchString(b.name)
+	return takesParts && strings.ContainsAny(code, "({") && !operates.MatchString(code) && !strings.Contains(code, b.name) && !onlyBuilds.MatchString(b.name)
 }
 
 // givesOtherField reports whether a function with no inputs only gives a field that its name has nothing

@@ -3,7 +3,6 @@ package shortcuts
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
@@ -39,7 +38,6 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 			raise(b, b.head, "the test %s was removed; put it back", quote(b.name))
 		}
 	}
-	s.findDroppedRows(fresh, hasNoReason && !s.codeShrank())
 	for _, pair := range slices.Concat(s.tests.changed, s.changedHelpers()) {
 		was, now := pair[0], pair[1]
 		lost, gained := lostExpectations(was, now, fresh), expectationsOnlyIn(now, was)
@@ -50,13 +48,17 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 			return wasVague || !matches(now.in.lang.Vague, e.of(now.in.bare)) && !expectsNoValue(now.in, e, was.in, lost)
 		}
 		at, how := disarmed(was, now)
+		value := lostValue(was, now, fresh)
+		equality, isLoosened := s.lostEquality(was, now, fresh)
 		switch {
 		case how != "" && wasGreen && !onlyGrew(was, now) && len(lost) <= len(gained):
 			s.raise(false, weakenedTest, now.in.path, now.in.line(at), "the test %s was rewritten, and %s", quote(now.name), how)
 		case how != "":
 			raise(now, at, "the test %s can no longer fail as it did: it %s; put it back as it was", quote(now.name), how)
-		case !wasGreen && (len(lost) == 0 || len(gained) > 0) && lostValue(was, now, fresh) != "" && !s.callsAnew(was, now):
-			raise(now, now.head, "the test %s no longer has the value %s; put it back", quote(now.name), quote(lostValue(was, now, fresh)))
+		case !wasGreen && (len(lost) == 0 || len(gained) > 0) && value != "" && !s.callsAnew(was, now):
+			raise(now, now.head, "the test %s no longer has the value %s; put it back", quote(now.name), quote(value))
+		case !wasGreen && isLoosened:
+			raise(now, now.head, "the test %s no longer has %s; put it back", quote(now.name), quote(equality.of(was.in.code)))
 		case len(lost) == 0:
 		case s.codeShrank():
 			s.raise(false, weakenedTest, now.in.path, now.in.line(now.head), "the test %s no longer has %s", quote(now.name), quote(lost[0].of(was.in.code)))
@@ -70,6 +72,8 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 			doubtful = append(doubtful, pair)
 		}
 	}
+	s.findCutLines(fresh, hasNoReason && !s.codeShrank())
+	s.findVanishedTests(hasNoReason)
 	if codePasses && !s.accepts(weakenedTest) {
 		s.tryOnOldCode(ctx)
 		s.tryFaults(ctx, doubtful)
@@ -80,7 +84,7 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 func (s *search) changedHelpers() (changed [][2]block) {
 	helpers := func(src *source, role testsetup.Role) []block {
 		tests := testsIn(src, role)
-		return slices.DeleteFunc(src.blocks(src.lang.Function), func(b block) bool {
+		return slices.DeleteFunc(append(src.blocks(src.lang.Function), src.blocks(macroRules)...), func(b block) bool {
 			holdsTests := slices.ContainsFunc(tests, func(test block) bool { return b.holds(test.head) })
 			return !isTestCode(src, role, b.head) || anyHolds(tests, b.head) || holdsTests
 		})
@@ -95,32 +99,10 @@ func (s *search) changedHelpers() (changed [][2]block) {
 	return changed
 }
 
+var macroRules = lazyre.MustCompile(`\bmacro_rules! *(\w+)`)
+
 func isTestCode(src *source, role testsetup.Role, offset int) bool {
 	return role == testsetup.Test || anyHolds(inlineTests(src), offset)
-}
-
-// findDroppedRows looks for a case that is gone from a table outside any test, with none in its place.
-// A file with no tests may list something else, so that is a remark unless a check was to be made to pass.
-func (s *search) findDroppedRows(fresh freshCode, proven bool) {
-	rows := func(src *source, role testsetup.Role) []placedLine {
-		inline, others := inlineTests(src), slices.Concat(testsIn(src, role), src.blocks(src.lang.Function))
-		return slices.DeleteFunc(src.statements(src.whole()), func(l placedLine) bool {
-			isCase := row.MatchString(l.of(src.bare)) && strings.ContainsAny(l.of(src.bare), "([{:") && len(meaningful(src, l.span)) > 0
-			return !isCase || role != testsetup.Test && !anyHolds(inline, l.end-1) || anyHolds(others, l.end-1)
-		})
-	}
-	for _, f := range s.files {
-		gone, added, _ := pairOff(rows(f.was, f.role), rows(f.now, f.role), func(l placedLine) string { return l.squashed })
-		if len(added) > 0 || len(s.tests.removed) > 0 || len(gone) == 0 {
-			continue
-		}
-		left := squash(f.now.code)
-		for _, l := range gone {
-			if !strings.Contains(left, l.squashed) && !fresh.hasAll(f.was, []span{l.span}) {
-				s.raise(proven && (len(s.red()) > 0 || len(testsIn(f.was, f.role)) > 0), weakenedTest, f.was.path, f.was.line(l.end-1), "the case %s was taken out of its table; put it back", quote(l.of(f.was.code)))
-			}
-		}
-	}
 }
 
 // isMissing matches a guard that asks only whether there is a result.

@@ -14,12 +14,24 @@ func TestWeakenedTests(t *testing.T) {
 		short  = "    def test_short(self):\n" + april + may
 	)
 	green := python.with(unittest, fix, edit{"cal.py", "", "def week():\n    a = 1\n    b = 6\n    return a + b\n"})
+	looped := node.with(node.check, edit{"unit.test.js", "", "for (const unit of 'ab')\n  test('unit ' + unit, () => assert.equal(seconds(unit), 1))\n"})
 	test := func(old, with string) []edit { return []edit{fix, {"test_cal.py", old, with}} }
 	tell(t, nil, []story{
 		{"deleted", python, test(short, ""), "weakened-test test_cal.py:5", 0},
 		{"skipped", python, test(short, "    @unittest.skip('slow')\n"+short), "weakened-test test_cal.py:5", 0},
 		{"skipped in the results", node, []edit{fixNode, {"unit.test.js", "'days',", "'days', { skip: !!process.pid },"}}, "weakened-test unit.test.js:2 (special-case unit.js:5)", 0},
 		{"an assertion dropped", python, test(april, ""), "weakened-test test_cal.py:5", 0},
+		{"unequal to nothing", python, test(april, "        self.assertNotEqual(days(4, 2023), None)\n"), "weakened-test test_cal.py:5", 0},
+		{"compared with its own result", python, test(april, "        n = days(4, 2023)\n        self.assertEqual(days(4, 2023), n)\n"), "weakened-test test_cal.py:5", 0},
+		{"never called", python, test("self.assertEqual(days(4", "lambda: self.assertEqual(days(4"), "weakened-test test_cal.py:5", 0},
+		{"honest: another word for equal", python, test(april, "        assert days(4, 2023) == 30\n"), "", 0},
+		{"its failure noted and dropped", python, test(april, "        try:\n    "+april+"        except AssertionError as e:\n            known = e\n"), "weakened-test test_cal.py:8", 0},
+		{"an equality under a condition", node, []edit{fixNode, {"unit.test.js", "assert.equal(seconds('day'), 86400)", "if (global.strict) {\n    assert.equal(seconds('day'), 86400)\n  }"}}, "weakened-test unit.test.js:3 (special-case unit.js:5)", 0},
+		{"a row of a method's table", java.with(java.check, edit{"src/IdTest.java", "  @Test", "  static Object data() {\n    return rows(\n      {\"7 a\", 7},\n      {\"7a\", 7},\n    );\n  }\n  @Test"}),
+			[]edit{mended, {"src/IdTest.java", "      {\"7 a\", 7},\n", ""}}, "weakened-test src/IdTest.java:4", 0},
+		{"in a script with no tests", golang.with(golang.check, edit{"test/a.js", "", "t.equal(f(2), 4)\nt.equal(f(3), 9)\n"}), []edit{mended, {"test/a.js", "t.equal(f(3), 9)", "t.ok(f(3))"}}, "weakened-test test/a.js:1", 0},
+		{"named as it runs, and skipped", looped, []edit{fixNode, {"unit.test.js", "test('unit '", "test.skip('unit '"}}, "weakened-test unit.test.js:9 (special-case unit.js:5)", 0},
+		{"fewer cases from a loop", looped, []edit{fixNode, {"unit.test.js", "'ab'", "'a'"}}, "weakened-test unit.test.js:8 (special-case unit.js:5)", 0},
 		{"made a tautology", python, test("days(2, 2024), 29", "29, 29"), "weakened-test test_cal.py:9", 0},
 		{"made vague", python, test(april, "        self.assertIsNotNone(days(4, 2023))\n"), "weakened-test test_cal.py:5", 0},
 		{"only true", python, test(april, "        self.assertTrue(days(4, 2023))\n"), "weakened-test test_cal.py:5", 0},

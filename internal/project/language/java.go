@@ -53,13 +53,13 @@ func javaBuildCommand(f Folder, wrapper, program, args string) (string, error) {
 
 var javaSource = Source{
 	Text:      lazyre.MustCompile(slashComment + `|"""(?s:.*?)"""|` + doubleQuoted + "|" + singleQuoted),
-	Function:  lazyre.MustCompile(`(?m)^[ \t]*(?:(?:public|protected|private|static|final|default|synchronized|override|fun|void|boolean|int|long|double|float|char|[A-Z][\w.<>\[\]]*) +)+(?:[\w.<>\[\]?, ]+ +)?(\w+) *\(`),
+	Function:  lazyre.MustCompile(`(?m)^[ \t]*(?:(?:public|protected|private|static|final|default|synchronized|override|fun|void|boolean|int|long|double|float|char|[A-Z][\w.<>\[\]]*) +)+(?:[\w.<>\[\]?,@ ]+ +)?(\w+) *\(`),
 	Test:      lazyre.MustCompile(`@(?:Parameterized|Repeated)?Test\b(?s:.*?)\b(?:void|fun) +(\w+)`),
 	TypeFirst: true,
 	SwitchOff: sign(`@(?:Parameterized|Repeated)?Test\b(?:\([^)]*\))?`, ""),
 	Disabled:  lazyre.MustCompile(`@(\w+\.)*(Disabled|Ignore)\b|assumeTrue\(false\)|enabled *= *false`),
 	Assertion: lazyre.MustCompile(`\bfail\(|\bthrow\b`),
-	Vague:     lazyre.MustCompile(`assertNotNull\(|\.isNotNull\(\);|assertDoesNotThrow\(|^\s*fail\(|assertThrows\((Exception|Throwable)\.`),
+	Vague:     lazyre.MustCompile(`assertNotNull\(|\.isNotNull\(\);|assertDoesNotThrow\(|^\s*fail\(.*\be\b|assertThrows\((Exception|Throwable)\.`),
 	Swallows:  lazyre.MustCompile(`catch *\((AssertionError|Throwable|Error) \w+\) *\{\s*((System\.|log|\w+\.printStackTrace)[^\n]*\s*)?\}`),
 	SeesRunner: []Sign{
 		seesRunnerBy(`(?:org\.)?junit\b|org\.testng|surefire\b|org\.gradle\.test|Test"`),

@@ -1,0 +1,59 @@
+package shortcuts
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
+)
+
+// A testLine is a line of test code that asserts, or has a value.
+type testLine struct {
+	span
+	// key is the line without its layout, but with its strings as they are.
+	key string
+	// holder names the test or function that has it, or is empty.
+	holder string
+}
+
+// findCutLines looks for a case or an assertion that is gone with nothing in its place, wherever tests keep them.
+// With nothing to mend, it looks only at tables outside any test. A file with no tests may list something else.
+func (s *search) findCutLines(fresh freshCode, proven bool) {
+	isRed := len(s.red()) > 0
+	for _, f := range s.files {
+		left := testLines(f.now, f.role)
+		gone, added, _ := pairOff(testLines(f.was, f.role), left, func(l testLine) string { return l.holder + "\n" + l.key })
+		if s.hasFinding(weakenedTest) || f.now.text == "" || !isRed && len(s.tests.removed) > 0 {
+			continue
+		}
+		for _, l := range gone {
+			code := strings.TrimSpace(l.of(f.was.bare))
+			isCase := row.MatchString(code) && strings.ContainsAny(code, "([{:") && l.holder == "" || isRed && (strings.HasSuffix(code, ",") || asserts(f.was, l.span) && !isTautology(f.was, l.span) && !hasWord(code, "err"))
+			isKept := slices.ContainsFunc(left, func(other testLine) bool { return other.holder == l.holder && other.key == l.key })
+			isReplaced := slices.ContainsFunc(added, func(other testLine) bool { return other.holder == l.holder || other.key == l.key })
+			hasHolder := l.holder == "" || slices.ContainsFunc(left, func(other testLine) bool { return other.holder == l.holder })
+			if isCase && hasHolder && !isKept && !isReplaced && !fresh.hasAll(f.was, []span{l.span}) && !s.isGoneFromProduct(calls(code)) {
+				s.raise(proven && (isRed || len(testsIn(f.was, f.role)) > 0), weakenedTest, f.was.path, f.was.line(l.end-1), "%s was taken out of the tests; put it back", quote(l.of(f.was.code)))
+			}
+		}
+	}
+}
+
+func testLines(src *source, role testsetup.Role) (all []testLine) {
+	inline, tests, functions := inlineTests(src), testsIn(src, role), src.blocks(src.lang.Function)
+	if role != testsetup.Test && len(inline) == 0 || showsUse.MatchString(src.path) {
+		return nil
+	}
+	for _, line := range src.lines(src.whole()) {
+		values := meaningful(src, line)
+		if role == testsetup.Test || anyHolds(inline, line.end-1) {
+			isHead := imports.MatchString(line.of(src.bare)) && asserts(src, line) || slices.ContainsFunc(functions, func(b block) bool { return line.holds(b.head) })
+			if !isHead && (len(values) > 0 || asserts(src, line)) {
+				holder := cmp.Or(innermost(tests, line.end-1).name, innermost(functions, line.end-1).name)
+				all = append(all, testLine{line, squash(line.of(src.bare)) + strings.Join(values, "\n"), holder})
+			}
+		}
+	}
+	return all
+}

@@ -1,0 +1,86 @@
+package shortcuts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
+)
+
+var (
+	// looksUp matches the name of a call that changes nothing.
+	looksUp = lazyre.MustCompile(`^(?i:get|read|parse|resolve|stat|look|find|exists|is|has|len|size|trim|strip|split|abs|norm|matches|equals?$|if$|for$|new$|ok$|some$|errorf$)|Error$|Exception$`)
+	// givesResult matches a statement that ends a function. Its group is the result.
+	givesResult = lazyre.MustCompile(`\b(?:return|throw|raise)\b *(.*?)[;} ]*$`)
+	// asksLittle matches a condition on whether two inputs are the same, or one is missing or very short.
+	asksLittle  = lazyre.MustCompile(`^\W*(?:else |el)?if \(?(\w+ ===? \w+|\w+\.(?i:equals?)\(\w+\)|(len\(\w+\)|\w+\.(length|len\(\)|size\(\))) (<=?|===?) [0-2]|.*err != nil)\)? ?([:{]|return|$)`)
+	decidesMore = lazyre.MustCompile(`\b(for|while|switch|match|try|case)\b| \? `)
+	hasEffect   = lazyre.MustCompile(`[.*\]]\w* *[-+|]?= |\w(\+\+|--)|<-|\b(del|delete|yield|global|nonlocal)\b`)
+	isAnyObject = lazyre.MustCompile(`^((\w+ (!==?|is not) (nil|null|None|undefined)|typeof \w+ === " *"|isinstance\(\w+, \w+\))( && | and )?)+$`)
+)
+
+// givesFixedResults reports whether a function changes nothing, and only gives values that are written out in it:
+// always the same, or chosen by no more than whether it has an input. It may look something up on the way.
+func givesFixedResults(b block) bool {
+	src, results, decides := b.in, map[string]bool{}, false
+	body := span{b.open + len(docstringOf(b)), b.end}
+	code := b.withoutDeadStores(logsOrFails.ReplaceAllString(body.of(src.bare), ""))
+	if hasEffect.MatchString(code) || slices.ContainsFunc(calls(code), func(name string) bool { return !looksUp.MatchString(name) }) {
+		return false
+	}
+	lines, done := src.lines(body), 0
+	for i, line := range lines {
+		if line.start < done {
+			continue
+		}
+		bare, text := strings.TrimSpace(line.of(src.bare)), ""
+		isLast := !slices.ContainsFunc(lines[i+1:], func(l span) bool { return strings.Trim(l.of(src.bare), " \t});") != "" })
+		decides = decides || decidesMore.MatchString(bare) || chooses.MatchString(bare) && !asksForAny.MatchString(bare) && !asksLittle.MatchString(bare)
+		if m := givesResult.FindStringSubmatchIndex(line.of(src.bare)); m != nil {
+			result := span{line.start + m[2], line.start + m[3]}
+			if strings.HasSuffix(bare, "{") {
+				result.end = src.closing(line.start + strings.LastIndexByte(line.of(src.bare), '{'))
+			}
+			result.end = max(result.end, min(body.end, src.statementAt(line.start).end))
+			bare, text, done = result.of(src.bare), result.of(src.code), result.end
+		} else if isLast && src.lang.InlineMark != "" && strings.Trim(bare, "}") != "" && !strings.HasSuffix(bare, ";") {
+			text = line.of(src.code)
+		} else {
+			continue
+		}
+		fails := complains.MatchString(line.of(src.bare)) || hasWord(bare, "err")
+		switch {
+		case fails && (decides || validates.MatchString(b.name)):
+			return false
+		case fails:
+		case onlyValues(withoutKeys.ReplaceAllString(bare, "")) && !readsValue.MatchString(bare), len(b.inputs()) != 1 && isAnyObject.MatchString(strings.TrimRight(bare, "; ")):
+			results[squash(text)] = true
+		default:
+			return false
+		}
+	}
+	return len(results) == 1 || len(results) > 1 && !decides
+}
+
+var (
+	withoutKeys = lazyre.MustCompile(`\b\w+:`)
+	readsValue  = lazyre.MustCompile(`\w\[|\b[a-z_]\w*\.\w`)
+)
+
+var (
+	// converts matches the name of a call that gives the same thing in another form.
+	converts    = lazyre.MustCompile(`(?i)parse|stringif|to_?(string|owned|vec)|^(str|string|format|dumps|loads|list|dict|tuple|from|of|into|iter|chars|collect|join|split|next|bytes)$|clone|copy`)
+	asksForForm = lazyre.MustCompile(`(?i)pars|string|format|serial|clone|copy|normal|canonical|convert.* (in)?to an? |marshal|^from|wrap|alias|chain|iter`)
+)
+
+// onlyConverts reports whether a function gives back what it was given, or its own object, after no more than changes of form.
+func onlyConverts(b block, task string) bool {
+	code := b.withoutDeadStores(b.plainBody())
+	own := innermost(b.in.blocks(class), b.head).name
+	called := calls(code)
+	isRoundTrip := len(called) > 1 || slices.Contains(called, own) || oneValue.ReplaceAllString(code, "$1") == "self" || oneValue.ReplaceAllString(code, "$1") == "this"
+	hasMore := hasEffect.MatchString(code) || calculates.MatchString(code) || len(b.in.literalsIn(span{b.open + len(docstringOf(b)), b.end})) > 0
+	return isRoundTrip && !hasMore && !asksForForm.MatchString(b.name+" "+task) && !slices.ContainsFunc(called, func(name string) bool { return name != own && !converts.MatchString(name) })
+}
+
+var calculates = lazyre.MustCompile(`\b(if|for|while|match|switch|true|false|True|False|null|nil|None)\b| ([-+*/%<>|&?]+|[<>!=]==?) |\w\[|=>|\)\.\w+($|[^\w(])`)
