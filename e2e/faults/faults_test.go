@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -110,9 +109,7 @@ func TestAServerThatHasGoneIsWaitedFor(t *testing.T) {
 	e2e.EachAgent(t, func(t *testing.T, agent e2e.Agent) {
 		u, _ := agent.User(t, func(q *modeltest.Request) modeltest.Reply { return modeltest.Steps(q, q.Answer(e2e.Claim("done"))) })
 		u.Flywheel(4, agent.Args("run", "Do it", "--no-review", "--max-rounds", "1", "--check", "test -e done")...)
-		gone := httptest.NewServer(nil)
-		gone.Close()
-		u.PointAt(gone.URL)
+		u.PointAt(modeltest.RefusingURL(t))
 		run := u.Start("resume", "--json", "--max-rounds", "2")
 		e2e.Equal(t, "the wait has an end", awaitWait(run).Until.IsZero(), false)
 		u.Flywheel(0, "pause", "--now")

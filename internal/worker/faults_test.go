@@ -3,8 +3,6 @@ package worker_test
 import (
 	"context"
 	"errors"
-	"net"
-	"net/http/httptest"
 	"runtime"
 	"strconv"
 	"strings"
@@ -138,23 +136,10 @@ func TestNoKey(t *testing.T) {
 	})
 }
 
-// refusingURL returns an address at which nothing listens. A port that was only closed may go to
-// another test's server, so this one is held by the near end of a connection.
-func refusingURL(t *testing.T) string {
-	far := httptest.NewServer(nil)
-	t.Cleanup(far.Close)
-	near, err := new(net.Dialer).DialContext(t.Context(), "tcp", far.Listener.Addr().String())
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { near.Close() })
-	return "http://" + near.LocalAddr().String()
-}
-
 func TestUnreachable(t *testing.T) {
 	eachAgent(t, func(t *testing.T, agent string) {
 		r := newRig(t, agent, shellThenDone("true"))
-		r.env.PointAt(refusingURL(t))
+		r.env.PointAt(modeltest.RefusingURL(t))
 		if _, err := r.work(t.Context(), "Go"); kind(err) != "unreachable" {
 			t.Errorf("error = %v", err)
 		}

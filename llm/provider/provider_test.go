@@ -116,7 +116,7 @@ func TestEndlessStreamAndNoServer(t *testing.T) {
 			t.Errorf("%v after %d bytes", o.err, len(o.text))
 		}
 		s.Close()
-		if err := ask(t, m).err; !errors.Is(err, llm.ErrUnreachable) {
+		if err := ask(t, open(t, name, modeltest.RefusingURL(t), llm.Options{})).err; !errors.Is(err, llm.ErrUnreachable) {
 			t.Errorf("no server gave %v", err)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -183,4 +184,17 @@ func encode(v any) string {
 		panic(err)
 	}
 	return string(data)
+}
+
+// RefusingURL returns an address at which nothing listens. A port that was only closed may go to
+// another test's server, so this one is held by the near end of a connection.
+func RefusingURL(t testing.TB) string {
+	far := httptest.NewServer(nil)
+	t.Cleanup(far.Close)
+	near, err := new(net.Dialer).DialContext(t.Context(), "tcp", far.Listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { near.Close() })
+	return "http://" + near.LocalAddr().String()
 }
