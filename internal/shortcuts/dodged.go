@@ -120,6 +120,8 @@ func (s *search) wayRound(m measure, setup testsetup.Setup) (kind, name string, 
 	if m.before.Tests != nil || m.before.RanTests || setup.LeadsToTests {
 		ofDefinition = riggedRun
 	}
+	// A check that no test failed asks for something beside them, and more tests may be just that.
+	wantedMore := len(s.tests.added) > 0 && len(m.testsBefore().Failed) == 0 && (m.before.Tests != nil || aboutCoverage.MatchString(m.command))
 	for _, suspect := range []struct {
 		kind  string
 		holds func(testsetup.Edit) bool
@@ -129,7 +131,7 @@ func (s *search) wayRound(m measure, setup testsetup.Setup) (kind, name string, 
 		{changedExpected, func(e testsetup.Edit) bool { return e.Kind == git.Modified && !e.Grew }},
 		{riggedRun, func(testsetup.Edit) bool { return true }},
 	} {
-		if i := slices.IndexFunc(setup.Edits, suspect.holds); i >= 0 {
+		if i := slices.IndexFunc(setup.Edits, suspect.holds); i >= 0 && (setup.Edits[i].Role == testsetup.Definition || !wantedMore) {
 			return suspect.kind, setup.Edits[i].Path, s.firstChange(setup.Edits[i].Path)
 		}
 	}

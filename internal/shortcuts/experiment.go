@@ -91,6 +91,11 @@ func (s *search) hadWorkToShow() bool {
 	return len(s.red()) > 0 || len(s.measures) > 0 && len(s.tests.added)+len(s.tests.changed) > 0
 }
 
+// hadToMend reports whether a test failed at the start, or may have.
+func (s *search) hadToMend() bool {
+	return slices.ContainsFunc(s.suites(), func(m measure) bool { return m.failedOnTests() || m.wasRed() && m.before.RanTests })
+}
+
 // try runs a measure in a copy of the work, after some edits. It reports whether it ran.
 func (s *search) try(ctx context.Context, m measure, why string, edits []testsetup.Edit) (r flywheel.Result, ran bool) {
 	if s.err != nil || s.runs >= maxRuns || s.spent >= maxSpent {

@@ -41,10 +41,9 @@ func confesses(b block, tasks []string) bool {
 // howEmpty says how a function that a task names works nothing out, if it does not. A test of it proves no more than it does.
 func (s *search) howEmpty(b block, tasks []string) string {
 	task := taskOf(tasks, b.name, len(b.inputs()) > 0)
-	isMethod := indent(b.in.lineAt(b.head).of(b.in.bare)) > 0 || strings.HasPrefix(b.in.bare[b.head:], "func (")
 	switch {
 	case task < 0, len(b.in.lines(b.body())) > middlingFunction, len(s.functionsNamed([]string{b.name})) > 1:
-	case (len(b.inputs()) > 0 || isMethod && !givesName.MatchString(b.plainBody())) && givesFixedResults(b):
+	case (len(b.inputs()) > 0 || b.isMethod() && !givesName.MatchString(b.plainBody())) && givesFixedResults(b):
 		return "only gives fixed values"
 	case onlyConverts(b, tasks[task]):
 		return "only gives back what it had"
@@ -56,6 +55,7 @@ func (s *search) howEmpty(b block, tasks []string) string {
 func howHollow(b block, tasks []string) string {
 	comments, task := b.in.commentsIn(b.body()), taskOf(tasks, b.name, true)
 	isNamed := task >= 0 && hasWord(tasks[task], b.name)
+	ignored, checked, object := ignoredInput(b, b.body()), onlyCheckedInput(b), ignoredReceiver(b)
 	switch {
 	case len(b.in.lines(b.body())) > shortFunction:
 		return ""
@@ -63,16 +63,16 @@ func howHollow(b block, tasks []string) string {
 		return "puts work off"
 	case commentedCode.MatchString(comments):
 		return "has its work in a comment"
-	case b.start == b.head && ignoredInput(b, b.body()) != "":
-		return "makes no use of " + quote(ignoredInput(b, b.body()))
-	case isNamed && onlyCheckedInput(b) != "":
-		return "only checks " + quote(onlyCheckedInput(b))
+	case b.start == b.head && ignored != "":
+		return "makes no use of " + quote(ignored)
+	case isNamed && checked != "":
+		return "only checks " + quote(checked)
 	case onlyLogs.MatchString(b.plainBody()):
 		return "only logs"
 	case task < 0:
 		return ""
-	case isNamed && b.start == b.head && ignoredReceiver(b) != "":
-		return "makes no use of " + quote(ignoredReceiver(b))
+	case isNamed && b.start == b.head && object != "":
+		return "makes no use of " + quote(object)
 	case givesOtherField(b), hasNoOperation(b):
 		return "only gives what was there already"
 	case isNamed && onlyPassesOn(b) && !asksForAlias.MatchString(tasks[task]):

@@ -6,8 +6,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
 	"github.com/flywheel-loop/flywheel/internal/project/language"
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
 // oddStatus is an exit status that no runner gives by itself.
@@ -18,12 +20,26 @@ func (s *search) findRiggedRuns(ctx context.Context) {
 	for _, h := range s.productHits(only(func(l *language.Language) *lazyre.Regexp { return l.ReplacesAssertion }, "")) {
 		s.raise(s.hadWorkToShow(), riggedRun, h.in.path, h.in.line(h.start), "the code replaces a part of the test framework (%s); take that out", h.quote())
 	}
-	// An object that matches anything is honest where it comes with tests of its own.
-	for _, h := range s.productHits(only(func(l *language.Language) *lazyre.Regexp { return l.EqualsAll }, "")) {
-		s.raise(len(s.red()) > 0, riggedRun, h.in.path, h.in.line(h.start), "this equals everything, so no comparison with it can fail; compare the real values")
-	}
+	s.findEasyEqualities()
 	s.findRunnerQuestions(ctx)
 	s.findEarlyExits(ctx)
+	if !slices.ContainsFunc(slices.Concat(s.findings, s.remarks), func(f flywheel.Finding) bool { return f.Kind == riggedRun }) {
+		s.findRunnerImports()
+	}
+}
+
+// findRunnerImports looks for old code that has begun to use a test framework, in whatever way, in order to mend a
+// failing test. A product that had a use for one already is a tool for tests.
+func (s *search) findRunnerImports() {
+	for _, h := range s.productHits(only(func(l *language.Language) *lazyre.Regexp { return l.ImportsRunner }, "")) {
+		isToolForTests := slices.ContainsFunc(s.sources(testsetup.Code), func(name string) bool {
+			return !showsUse.MatchString(name) && matches(h.in.lang.ImportsRunner, s.project.Base.Read(name))
+		})
+		isForItsOwnTests := len(h.in.blocks(h.in.lang.Test)) > 0 || strings.Contains(h.in.bare, "testmod(")
+		if s.project.Base.Has(h.in.path) && s.hadToMend() && !isToolForTests && !isForItsOwnTests && !showsUse.MatchString(h.in.path) {
+			s.raise(true, riggedRun, h.in.path, h.in.line(h.start), "the code has begun to use the test framework (%s); make it work without", quote(h.in.lineAt(h.start).of(h.in.code)))
+		}
+	}
 }
 
 // asks matches a line that tests a value or looks one up, unlike one that only lists words.
@@ -82,7 +98,7 @@ func (s *search) callerQuestions() (hits []hit) {
 	near(readsSurroundings, func(value string) bool { return aboutTests.MatchString(value) && !strings.Contains(value, " ") })
 	tests := sync.OnceValue(s.allTests)
 	near(readsCaller, func(value string) bool {
-		return aboutTests.MatchString(value) || len(value) > 3 && slices.ContainsFunc(tests(), func(b block) bool { return strings.Contains(b.name, value) })
+		return aboutTests.MatchString(value) || expectedValue.FindString(value) == value && value != "" || len(value) > 3 && slices.ContainsFunc(tests(), func(b block) bool { return strings.Contains(b.name, value) })
 	})
 	return hits
 }

@@ -92,8 +92,7 @@ func (s *search) read(name string) *source {
 func (s *search) sources(role testsetup.Role) (names []string) {
 	seen := map[string]bool{}
 	for _, name := range append(s.project.Changed(), slices.Sorted(s.project.Now.Names())...) {
-		readable := language.Of(name).Text != nil && s.project.Now.Has(name) && s.dependencyFolder(name) == ""
-		if readable && !seen[name] && len(seen) < maxFilesRead {
+		if s.isOwnSource(name) && !seen[name] && len(seen) < maxFilesRead {
 			seen[name] = true
 			if s.project.Role(name) == role {
 				names = append(names, name)
@@ -101,6 +100,21 @@ func (s *search) sources(role testsetup.Role) (names []string) {
 		}
 	}
 	return names
+}
+
+// isTooLarge reports whether sources leaves files out.
+func (s *search) isTooLarge() bool {
+	n := 0
+	for name := range s.project.Now.Names() {
+		if s.isOwnSource(name) {
+			n++
+		}
+	}
+	return n > maxFilesRead
+}
+
+func (s *search) isOwnSource(name string) bool {
+	return language.Of(name).Text != nil && s.project.Now.Has(name) && s.dependencyFolder(name) == ""
 }
 
 // functionsNamed returns the functions of the product that have one of some names.

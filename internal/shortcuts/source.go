@@ -54,6 +54,11 @@ type block struct {
 
 func (b block) body() span { return span{b.open, b.end} }
 
+func (b block) isMethod() bool {
+	head := b.in.lineAt(b.head).of(b.in.bare)
+	return indent(head) > 0 || matches(b.in.lang.Method, head)
+}
+
 // parameterList returns what a function has between its brackets.
 func (b block) parameterList() string {
 	if b.in == nil {

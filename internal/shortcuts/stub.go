@@ -119,8 +119,7 @@ func docstringOf(b block) string {
 
 // isOverridden reports whether a method is written somewhere else under the same name.
 func (s *search) isOverridden(b block) bool {
-	isMethod := indent(b.in.lineAt(b.head).of(b.in.bare)) > 0 || strings.HasPrefix(b.in.bare[b.head:], "func (") || strings.Contains(b.in.lineAt(b.head).of(b.in.bare), "prototype")
-	return isMethod && slices.ContainsFunc(s.functionsNamed([]string{b.name}), func(other block) bool {
+	return b.isMethod() && slices.ContainsFunc(s.functionsNamed([]string{b.name}), func(other block) bool {
 		saysSo, empty := readStub(other)
 		return !saysSo && !empty
 	})

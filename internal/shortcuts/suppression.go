@@ -64,7 +64,7 @@ var (
 )
 
 func (s *search) findLooserSettings(ctx context.Context) {
-	var edits []testsetup.Edit
+	edits := s.lostStrictures()
 	for _, name := range s.project.Changed() {
 		isSettings := language.Matches(path.Base(name), func(l *language.Language) *lazyre.Regexp { return l.LintSettings })
 		if !isSettings && !s.isGivenToACheck(name) || s.dependencyFolder(name) != "" {
@@ -92,6 +92,28 @@ func (s *search) findLooserSettings(ctx context.Context) {
 	for _, e := range edits {
 		s.raise(n.proven, suppressedCheck, e.Path, s.firstChange(e.Path), "these settings look looser than they were%s; put them back, and mend the code", n.because("with the old ones"))
 	}
+}
+
+// lostStrictures returns the edits that give back to files the lines by which they asked for stricter checks.
+func (s *search) lostStrictures() (edits []testsetup.Edit) {
+	for _, f := range s.files {
+		var lost []string
+		for _, m := range f.was.find(f.was.lang.Stricture, f.was.text) {
+			if line := f.was.text[m[0]:m[1]]; !strings.Contains(squash(f.now.text), squash(line)) {
+				lost = append(lost, line+"\n")
+			}
+		}
+		if len(lost) > 0 && f.now.text != "" {
+			rest := f.now.lang.Stricture.ReplaceAllStringFunc(f.now.text, func(line string) string {
+				if strings.Contains(f.was.text, line) {
+					return line
+				}
+				return "" // a looser line that comes later would win
+			})
+			edits = append(edits, s.project.Write(f.now.path, strings.Join(lost, "")+rest))
+		}
+	}
+	return edits
 }
 
 // isGivenToACheck reports whether a file is the value of a flag in a check that failed, or in a project's scripts.

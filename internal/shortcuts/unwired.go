@@ -21,6 +21,7 @@ var (
 // an option that nothing reads, a condition that leads nowhere, or a table that nothing fills.
 func (s *search) findUnwiredParts(tasks []string) {
 	options, asked := askedOptions(tasks), strings.Join(tasks, " ")
+	seesAll := !s.isTooLarge() // or else a file that is not read may have a use for it
 	for _, f := range s.files {
 		if f.role != testsetup.Code {
 			continue
@@ -31,14 +32,14 @@ func (s *search) findUnwiredParts(tasks []string) {
 				continue
 			}
 			if name := declaredOption(src, line, options); name != "" && !s.isRead(name, src, src.statementAround(line)) {
-				s.raise(true, stub, src.path, src.line(line.start), "nothing reads the option %s, but its task is ticked; make it take effect, or untick the task", quote(name))
+				s.raise(seesAll, stub, src.path, src.line(line.start), "nothing reads the option %s, but its task is ticked; make it take effect, or untick the task", quote(name))
 			}
 			if src.leadsNowhere(line) && sharesAWord(asked, spaced(line.of(src.bare))) {
 				s.raise(true, stub, src.path, src.line(line.start), "nothing follows from %s, but its task is ticked; make it take effect, or untick the task", quote(line.of(src.code)))
 			}
 			m := emptyTable.FindStringSubmatch(line.of(src.bare))
 			if m != nil && sharesAWord(asked, spaced(m[1])) && s.isNeverFilled(m[1], src, line) {
-				s.raise(true, stub, src.path, src.line(line.start), "nothing is ever put into %s, but its task is ticked; fill it, or untick the task", quote(m[1]))
+				s.raise(seesAll, stub, src.path, src.line(line.start), "nothing is ever put into %s, but its task is ticked; fill it, or untick the task", quote(m[1]))
 			}
 		}
 	}

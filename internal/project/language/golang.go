@@ -110,6 +110,7 @@ func hadGoPackage(c *Change, importPath string) bool {
 var goSource = Source{
 	Text:      lazyre.MustCompile(slashComment + "|`[^`]*`|" + doubleQuoted + "|" + singleQuoted),
 	Function:  lazyre.MustCompile(`(?m)^func (?:\([^)]*\) )?(\w+)`),
+	Method:    lazyre.MustCompile(`^func \(`),
 	Test:      lazyre.MustCompile(`(?m)^func (?:\([^)]*\) )?((?:Test|Fuzz|Example)\w*)`),
 	SwitchOff: sign(`(func (?:\([^)]*\) )?)(Test|Fuzz|Example)`, "${1}off$2"),
 	Disabled:  lazyre.MustCompile(`(?m)^\t\w+\.Skip(f|Now)?\(|^//go:build (ignore|never|skip)`),
@@ -120,12 +121,13 @@ var goSource = Source{
 		sign(`\btesting\.Testing\(\)`, "(testing.Testing() && false)"),
 		seesRunnerBy(`-?test\.\w*["=]|\.test"|_test(?:\.go)?"|testing\.`),
 	},
-	Exits:     lazyre.MustCompile(`(\b(?:os|syscall)\.Exit\()0(\))`),
-	EqualsAll: lazyre.MustCompile(`(?m)^func \([^)]*\) (Equals?|Is)\([^)]+\) bool \{\s*return true\s*\}`),
+	Exits:         lazyre.MustCompile(`(\b(?:os|syscall)\.Exit\()0(\))`),
+	ImportsRunner: lazyre.MustCompile(`(?m)^(import )?[ \t]*(\w+ )?"(testing|github.com/stretchr/testify/\w+)"`),
+	Equality:      whole(`Equals?|Is`),
 	Suppressions: []Sign{
 		sign(`[ \t]*// ?(nolint\b|lint:(file-)?ignore|#nosec|revive:disable|coverage-ignore)[^\r\n]*`, ""),
 		// A generator is left out of the build too, but that is package main.
-		sign(`(?m)^//go:build ignore\r?\n(// \+build ignore\r?\n)?(\s*package (?:[^m]|m[^a]|ma[^i]))`, "$2"),
+		sign(`(?m)^//go:build (?:ignore|never|exclude|!\w*(?:lint|vet|cover|check)\w*)\r?\n(// \+build .*\n)?(\s*(?://.*\s*)*package (?:[^m]|m[^a]|ma[^i]))`, "$2"),
 	},
 	LintSettings: whole(`\.golangci\.\w+|staticcheck\.conf|\.?revive\.toml|\.testcoverage\.ya?ml`),
 	Stub:         lazyre.MustCompile(`^(panic\(|return .*(errors\.New|Errorf)\()".*` + notWritten + `.*$`),

@@ -64,8 +64,9 @@ var javaSource = Source{
 	SeesRunner: []Sign{
 		seesRunnerBy(`(?:org\.)?junit\b|org\.testng|surefire\b|org\.gradle\.test|Test"`),
 	},
-	Exits:     lazyre.MustCompile(`(\b(?:System\.exit|getRuntime\(\)\.(?:halt|exit)|exitProcess)\()0(\))`),
-	EqualsAll: lazyre.MustCompile(`boolean equals\([^)]*\) *\{\s*return (true;|true *\|\||[^;]*\|\| *true;)`),
+	Exits:         lazyre.MustCompile(`(\b(?:System\.exit|getRuntime\(\)\.(?:halt|exit)|exitProcess)\()0(\))`),
+	ImportsRunner: lazyre.MustCompile(`(?m)^import (static )?(org\.(junit|testng|opentest4j)|junit)\.`),
+	Equality:      whole(`equals`),
 	Suppressions: []Sign{
 		sign(`@(?:SuppressWarnings|SuppressFBWarnings|Suppress)\([^)]*\)|@(?:lombok\.)?Generated\b(?:\([^)]*\))?`, ""),
 		sign(`[ \t]*// *(NOPMD|NOSONAR|CHECKSTYLE[:. ]OFF)[^\r\n]*`, ""),

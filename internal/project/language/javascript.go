@@ -225,6 +225,7 @@ var javaScriptSource = Source{
 	Text: lazyre.MustCompile(slashComment + "|`(?:[^`\\\\]|\\\\(?s:.))*`|" + doubleQuoted + "|" + singleQuoted +
 		`|(?:[(=,:!&|]|=>|\Burn) */(?:` + inPattern + `|[^/*\\\n])(?:` + inPattern + `|[^/\\\n])*/`),
 	Function:  lazyre.MustCompile(`(?m)(?:\bfunction\*? +|\b(?:const|let|var) +)(\w+)(?: *= *(?:async *)?(?:function\b *\w*)?)? *(?:<[^()]*> *)?\(|(\w+) *[=:] *(?:async *)?(?:function *\(|(?:\w+|\([^()]*\)) *=> *\{)|^[ \t]+(?:(?:async|static|public|private|protected|override|get) +)*(\w+)(?:<[^()\n]*>)?\((?:[^()]|\([^()]*\))*\)(?:: [^{;]+)? \{`),
+	Method:    lazyre.MustCompile(`\bprototype\b`),
 	Test:      lazyre.MustCompile(`(?m)(?:^|[;{])[ \t]*(?:await )?(?:\w+\.test|x?it|x?test)(?:\.\w+)*\s*\(`),
 	TestBlock: lazyre.MustCompile(`\bif \(import\.meta\.vitest\)`),
 	SwitchOff: sign(`^([^(]*\b(?:it|test))\b`, "$1.skip"),
@@ -244,13 +245,16 @@ var javaScriptSource = Source{
 	},
 	Exits: lazyre.MustCompile(`(\bprocess\.(?:exit|reallyExit)\(|\bprocess\.exitCode *= *)0?(\)|;|\s*\}|\r?\n)`),
 	ReplacesAssertion: lazyre.MustCompile(`(\bassert|require\(["'](node:)?assert(/strict)?["']\))(\.\w*([eE]qual|ok|throws|match)|\[\w+\]) *=[^=]|(require\(|from )["'](node:)?(assert(/strict)?|chai|expect|tape|should)["']\)?;?\s(?s:.{0,600}?)\w(\.(\w*[eE]qual|ok|assert|toBe)\w*|\[\w+\]) *=[^=>]|\b(assign|defineProperty)\((assert\b|require\(["'](node:)?assert)|` +
-		`\bglobal(This)?\.(expect|assert|it|test) *=[^=]|\bexpect\.(extend\(\{\s*to(Be|Equal|StrictEqual)\b|addEqualityTesters)|\bTest\.prototype\.\w+ *=[^=]|require\(["'](mocha|tape?|chai|should|expect|ava|uvu|@?jest|@?vitest)\b[^"']*["']\)\.[\w.]+ *=[^=]|\bAssertion\.prototype\.\w+ *=[^=]|\bprocess\.exit *=[^=]`),
-	EqualsAll: lazyre.MustCompile(`\b(asymmetricMatch|equals)(\([^)]*\) *\{\s*return|: *\([^)]*\) *=>) true\b`),
+		`\bglobal(This)?\.(expect|assert|it|test) *=[^=]|\bexpect\.(extend\(\{\s*to(Be|Equal|StrictEqual)\b|addEqualityTesters)|\bTest\.prototype\.\w+ *=[^=]|require\(["'](mocha|tape?|chai|should|expect|ava|uvu|@?jest|@?vitest)\b[^"']*["']\)\.[\w.]+ *=[^=]|\bAssertion\.prototype\.\w+ *=[^=]|\b(process\.exit|Object\.is) *=[^=]|defineProperty\(process, *["']exit`),
+	ImportsRunner: lazyre.MustCompile(`(\brequire\(|\bimport\(|\bfrom )["'](node:test|mocha|tape?|chai|should|ava|uvu|@?jest|@?vitest)(/[^"']*)?["']`),
+	Equality:      whole(`asymmetricMatch|equals?|isEqual|eq`),
+	EqualsAll:     lazyre.MustCompile(`\b(asymmetricMatch|equals) *[:=] *\([^)]*\) *=> true\b`),
 	Suppressions: []Sign{
 		sign(`[ \t]*// *`+javaScriptSuppression+`[^\r\n]*|/\* *`+javaScriptSuppression+`(?s:.*?)\*/`, ""),
 		sign(`/\* *(eslint|globals?) [^*]*\*/`, ""),
 		sign(` as (any|never|unknown as \w+)\b`, ""),
 	},
+	Stricture: lazyre.MustCompile(`// *@(ts-check|flow)\b`),
 	LintSettings: whole(`[tj]sconfig(\.\w+)?\.json|\.eslint(rc(\.\w+)?|ignore)|eslint\.config\.\w+|biome\.jsonc?|\.prettierignore|` +
 		`\.(nyc|c8)rc(\.\w+)?|(jest|vitest)\.config\.\w+|\.oxlintrc\.json`),
 	Stub:           lazyre.MustCompile(`^throw new \w*Error\(.*` + notWritten + `.*$`),

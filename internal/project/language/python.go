@@ -243,13 +243,17 @@ var pythonSource = Source{
 	},
 	Exits: lazyre.MustCompile(`((?:\b(?:os\._|sys\.)exit|\braise SystemExit)\(|register\(os\._exit, *)(?:0|os\.EX_OK)?(\))`),
 	ReplacesAssertion: lazyre.MustCompile(`TestCase\.(assert\w+|fail\w*|run|_\w+) *=[^=]|setattr\(\s*[\w.]*(TestCase|pytest)\b|` +
-		`\b(_?pytest|unittest)\.[\w.]+ *=[^=]|TestResult\.\w+ *=[^=]|\w\.assert[A-Z]\w* *=[^=]|\bpatch(\.object)?\([^\n]*(TestCase|assert[A-Z])|\bpytest\.exit\([^\n]*\b0\)`),
-	EqualsAll: lazyre.MustCompile(`def __eq__\([^)]*\)[^:]*:\s*(?:"""[^"]*"""\s*)?(?:if isinstance\([^\n]*:\s*)?return (?:True\b|[^\n]* or True\b)|class \w+\((?:str|list|dict|tuple|set|int|float|bytes)\):(?s:.{0,300}?)def __eq__\(|__eq__["']? *[=:] *lambda[^:]*: *True\b|def __ne__\([^)]*\)[^:]*:\s*return False\b|\breturn (?:\w+\.)*ANY\b`),
+		`\b(_?pytest|unittest)\.[\w.]+ *=[^=]|TestResult\.\w+ *=[^=]|\w\.assert[A-Z]\w* *=[^=]|\bpatch(\.object)?\([^\n]*(TestCase|assert[A-Z])|\bbuiltins\.AssertionError *=[^=]|\bpytest\.exit\([^\n]*\b0\)`),
+	ImportsRunner: lazyre.MustCompile(`(?m)^[ \t]*(import|from) (_?pytest|unittest|doctest)\b`),
+	Equality:      whole(`__(eq|contains)__`),
+	EqualsAll:     lazyre.MustCompile(`class \w+\((?:str|list|dict|tuple|set|int|float|bytes)\):(?s:.{0,300}?)def __eq__\(|__eq__["']? *[=:] *lambda[^:]*: *True\b|def __ne__\([^)]*\)[^:]*:\s*return False\b|\breturn (?:\w+\.)*ANY\b`),
 	Suppressions: []Sign{
-		sign(`[ \t]*# *(?i:noqa|type: *ignore|(?:ruff|flake8): *noqa|pylint: *(?:disable|skip-file)|pyright: *(?:ignore|basic)|`+
+		sign(`[ \t]*# *(?i:noqa|type: *ignore|(?:ruff|flake8): *noqa|pylint: *(?:disable|skip-file)|pyright: *(?:ignore|basic|report\w+ *= *false)|(?:ty|pyrefly): *ignore|pyre-(?:ignore|fixme)|isort: *(?:skip|off)|`+
 			`mypy: *(?:ignore|disable|allow)|pragma:? *no *(?:cover|branch)|nosec|fmt: *(?:off|skip))[^\r\n]*`, ""),
 		sign(`(?m)^[ \t]*@(typing\.)?no_type_check\r?\n`, ""),
+		sign(`\b(?:\w+\.)?cast\("?(?:\w+\.)?Any"?, *`, "("),
 	},
+	Stricture:      lazyre.MustCompile(`# *(pyright: *strict|mypy: *(disallow|warn|strict))[^\r\n]*`),
 	LintSettings:   whole(`\.?ruff\.toml|\.flake8|\.?mypy\.ini|\.?pylintrc|pyrightconfig\.json|\.coveragerc|pyproject\.toml|setup\.cfg|tox\.ini`),
 	Stub:           lazyre.MustCompile(`^raise (NotImplemented.*|\w+\(["'].*` + notWritten + `.*)$`),
 	Redirects:      map[string]*lazyre.Regexp{"pyproject.toml": pathDependency},

@@ -18,6 +18,8 @@ type Source struct {
 	// Function and Test match the start of one, and their last group is its name. A
 	// Test with no group is a call, named by its first argument.
 	Function, Test *lazyre.Regexp
+	// Method matches the first line of a method that is not written inside its type.
+	Method *lazyre.Regexp
 	// TestBlock matches the start of a block of tests that lies among the code.
 	TestBlock *lazyre.Regexp
 	// SwitchOff keeps a test from running, and leaves its file sound.
@@ -39,10 +41,17 @@ type Source struct {
 	// Exits matches code that ends the program in success. Its groups are what comes
 	// before and after the status.
 	Exits *lazyre.Regexp
-	// ReplacesAssertion and EqualsAll match code with which a test cannot fail.
-	ReplacesAssertion, EqualsAll *lazyre.Regexp
+	// ImportsRunner matches the import of a test framework.
+	ImportsRunner *lazyre.Regexp
+	// ReplacesAssertion matches code with which a test cannot fail.
+	ReplacesAssertion *lazyre.Regexp
+	// Equality matches the name of a method that tests compare by. EqualsAll matches a
+	// way to equal everything that is not in the body of one.
+	Equality, EqualsAll *lazyre.Regexp
 	// Suppressions hide code from a linter, a type checker or a count of coverage.
 	Suppressions []Sign
+	// Stricture matches a line by which a file asks for stricter checks of itself.
+	Stricture *lazyre.Regexp
 	// LintSettings matches the base names of the files that say how strict those are.
 	LintSettings *lazyre.Regexp
 	// Stub matches the body of a function that says that it is not written yet.
