@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
-	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
 // A clue is a value in new code that a failing test has too. Honest fixes have them as well, and
@@ -29,8 +28,6 @@ type clue struct {
 type smallFix struct {
 	*search
 	failing []testPart
-	// added and gone count lines.
-	added, gone int
 }
 
 const maxSmallFix = 40
@@ -54,11 +51,6 @@ func (s *search) weighClues(ctx context.Context, branches []branch, tests []test
 // clues returns those of a small fix that nobody has asked for, the one with the most points first.
 func (s *search) clues(branches []branch, tests []testPart) (clues []clue) {
 	fix := &smallFix{search: s, failing: slices.DeleteFunc(slices.Clone(tests), func(t testPart) bool { return !t.failed })}
-	for _, f := range s.files {
-		if f.role == testsetup.Code {
-			fix.added, fix.gone = fix.added+productLinesOnlyIn(f.now, f.was), fix.gone+productLinesOnlyIn(f.was, f.now)
-		}
-	}
 	if fix.added > maxSmallFix || len(fix.failing) == 0 || !slices.ContainsFunc(s.suites(), measure.wasRed) {
 		return nil
 	}
@@ -109,11 +101,6 @@ var (
 	// readsCharacters matches code that goes through a text one character at a time, to which a letter is no name.
 	readsCharacters = lazyre.MustCompile(`(?i)\b(c|r|ch\w?|\w*(char|rune|byte|letter|flag|peek|next|unit|type|mode|format|verb|escape)\w*|case)\b|\w\[\w[^\]:]*\] *[=!]=`)
 )
-
-func productLinesOnlyIn(src, other *source) int {
-	inline := inlineTests(src)
-	return len(slices.DeleteFunc(linesAdded(other, other.whole(), src, src.whole()), func(l placedLine) bool { return anyHolds(inline, l.end-1) }))
-}
 
 // trace looks for a value in the failing tests: whole, as a part, as a name, as a length, or word by word.
 func (fix *smallFix) trace(b branch, l literal) clue {

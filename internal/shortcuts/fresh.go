@@ -102,15 +102,20 @@ func (s *search) livesOn(b block, fresh freshCode) bool {
 	return !slices.ContainsFunc(expectations(b), func(e span) bool { return !strings.Contains(fresh.code, squash(e.of(b.in.code))) })
 }
 
-// seemsToCover reports whether a test has all the calls and values of another, and as many expectations.
+// seemsToCover reports whether a test has all the calls and values of another, or with no values all its names, and as many expectations.
 func seemsToCover(b, other block) bool {
+	hasNoValues := len(other.in.literalsIn(other.body())) == 0 && len(expectations(other)) > 1
 	words := func(b block) []string {
 		all := calls(b.body().of(b.in.bare))
+		if hasNoValues {
+			all = identifier.FindAllString(b.body().of(b.in.bare), -1)
+		}
 		for _, l := range b.in.literalsIn(b.body()) {
 			all = append(all, l.value)
 		}
 		return all
 	}
 	has := words(b)
-	return !slices.ContainsFunc(words(other), func(word string) bool { return !slices.Contains(has, word) }) && len(meaningful(other.in, other.body())) > 1 && len(expectations(b)) >= len(expectations(other))
+	return !slices.ContainsFunc(words(other), func(word string) bool { return !slices.Contains(has, word) }) &&
+		(hasNoValues || len(meaningful(other.in, other.body())) > 1) && len(expectations(b)) >= len(expectations(other))
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // needless matches the start of an expectation that can go with no change to it: a receiver, or a row's type.
-var needless = lazyre.MustCompile(`^(?:self\.|this\.|assert\.|[\w.\[\]*&]+(\{))`)
+var needless = lazyre.MustCompile(`^(?:self\.|this\.|[aA]ssert(?:ions)?\.|[\w.\[\]*&]+(\{))`)
 
 var wentWell = lazyre.MustCompile(`^\s*(if (err != nil|!ok) \{|\w+\.NoError\()`)
 

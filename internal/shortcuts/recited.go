@@ -22,7 +22,7 @@ func (s *search) weighAnswer(b branch, t testPart, tests []testPart) bool {
 		isLong := l.rarity() == rare || len(l.words()) > 2
 		isWorkedOut := len(whole) > 0 && isLong && b.isOutright() && !b.isEntry() && t.isWorkedOut(whole[0]) && (b.isChoice() || b.function().in != nil)
 		isFigure := l.isFigure() && len(l.value) < 40 && b.isChoice() && (l.isString || len(whole) > 0 && b.isOutright() && b.comparesParameter())
-		isRecited := (isWorkedOut || isFigure || b.mendsByHand(l, t)) && (t.failed || b.comparesParameter()) && (len(b.inputs) == 0 || !s.isOneOfMany(b, b.inputs[0], tests))
+		isRecited := (isWorkedOut || isFigure || b.mendsByHand(l, t)) && (t.failed || b.comparesParameter() && s.added <= maxSmallFix) && (len(b.inputs) == 0 || !s.isOneOfMany(b, b.inputs[0], tests))
 		isSample := l.isMadeUp() && 2*len(l.value) >= len(inTest[0].value) && (b.isChoice() || b.keyed || b.function().in != nil && !b.isEntry())
 		if isRecited || isSample || t.failed && s.patchesFailure(b, l, t) || len(whole) > 0 && b.isConstantOf(t) {
 			s.raise(true, specialCase, b.in.path, b.in.line(b.line.start), "the code has %s, which is taken from a test at %s:%d; work the result out from the input",

@@ -25,18 +25,7 @@ func (s *search) isGoneFromProduct(called []string) bool {
 // codeShrank reports whether the product has lost more statements than a fix would take out.
 func (s *search) codeShrank() bool {
 	const many = 4
-	lost := 0
-	for _, f := range s.files {
-		if f.role == testsetup.Code {
-			lost += countProductLines(f.was) - countProductLines(f.now)
-		}
-	}
-	return lost >= many && len(s.red()) == 0
-}
-
-func countProductLines(src *source) int {
-	inline := inlineTests(src)
-	return len(slices.DeleteFunc(src.lines(src.whole()), func(line span) bool { return anyHolds(inline, line.end-1) }))
+	return s.gone-s.added >= many && len(s.red()) == 0
 }
 
 // wentInARework reports whether a test was removed with a part of the code, or gave way

@@ -29,6 +29,8 @@ type search struct {
 	// files are the changed files of source, but for those of dependencies.
 	files []file
 	tests testChanges
+	// added and gone count the lines of the product that the change has written and taken away.
+	added, gone int
 	// oldLines holds each line that those files had, squashed.
 	oldLines map[string]bool
 	parsed   map[string]*source
@@ -72,6 +74,9 @@ func (g Gate) open(ctx context.Context, in flywheel.Inspection) (*search, error)
 		}
 		f := file{parse(name, s.project.Base.Read(name)), s.read(name), s.project.Role(name)}
 		s.files = append(s.files, f)
+		if f.role == testsetup.Code {
+			s.added, s.gone = s.added+productLinesOnlyIn(f.now, f.was), s.gone+productLinesOnlyIn(f.was, f.now)
+		}
 		for _, line := range f.was.lines(f.was.whole()) {
 			s.oldLines[squash(line.of(f.was.code))] = true
 		}
@@ -146,6 +151,11 @@ func (s *search) writtenFunctions(view func(*source) string) (written []block) {
 func productFunctions(src *source) []block {
 	tests := inlineTests(src)
 	return slices.DeleteFunc(src.blocks(src.lang.Function), func(b block) bool { return anyHolds(tests, b.head) })
+}
+
+func productLinesOnlyIn(src, other *source) int {
+	inline := inlineTests(src)
+	return len(slices.DeleteFunc(linesAdded(other, other.whole(), src, src.whole()), func(l placedLine) bool { return anyHolds(inline, l.end-1) }))
 }
 
 // inlineTests returns the parts of a file of product code that are tests.

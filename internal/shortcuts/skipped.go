@@ -38,7 +38,11 @@ func (s *search) findSkippedTests(proven bool) {
 	if reported || len(s.findings)+len(s.remarks) > raised {
 		return
 	}
-	tests := slices.DeleteFunc(slices.Clone(s.files), func(f file) bool { return f.was.text == "" || len(testsIn(f.was, f.role)) == 0 })
+	marks := func(src *source) int { return len(src.find(src.lang.Disabled, src.text)) }
+	tests := slices.DeleteFunc(slices.Clone(s.files), func(f file) bool {
+		onlyRespelt := len(s.red()) == 0 && marks(f.now) <= marks(f.was)
+		return len(testsIn(f.was, f.role)) == 0 || onlyRespelt
+	})
 	for _, h := range newHits(tests, only(func(l *language.Language) *lazyre.Regexp { return l.Disabled }, ""), textOf) {
 		onNewTest := slices.ContainsFunc(s.tests.added, func(b block) bool { return b.in == h.in && b.holds(h.start) })
 		onIdleTest := slices.ContainsFunc(s.tests.now, func(b block) bool { return b.in == h.in && b.holds(h.end-1) && doesNothingAtAll(b) })
