@@ -25,7 +25,7 @@ type branch struct {
 
 var (
 	// compared and comparedAfter match the code before and after a literal that a value is compared with.
-	compared = lazyre.MustCompile(`([=!]=|\bcase|\b(?i:(deep|content)?equals?\w*|is|eq|matches!?|(full)?match(string)?|search|find|index_?(of)?|(starts|ends)_?with|(has|cut|strip_)(prefix|suffix)|contains(rune|any)?|includes|replace_?(all|first|n)?|sub|count|compare(to)?)\(([\w.()\[\]]+, *)?|\bin\b|\brange +\[\]\w+\{|\bif let)\s*` +
+	compared = lazyre.MustCompile(`([=!]=|\bcase|\b(?i:(deep|content)?equals?\w*|is|eq|matches!?|(full)?match(string)?|search|find|index_?(of)?|(starts|ends)_?with|(has|cut|strip_)(prefix|suffix)|contains(rune|any)?|includes|replace_?(all|first|n)?|sub|count|compare(to)?)\(([\w.:+()\[\]-]+, *)?([\w.]+ \+ )?|\bin\b|\brange +\[\]\w+\{|\bif let)\s*` +
 		`([&\w]*(\[\])?[\w.!:]*[(\[{]\s*|\([\w., ]+\), *)*((" *"|[\d.-]+),\s*)*[-&bru]?$`)
 	// replacedBy matches the code before what is put in the place of a string.
 	replacedBy    = lazyre.MustCompile(`(?i)\b(replace(_?all|first|n)?|sub)\(.*(" *"|  g?), *r?$`)
@@ -156,7 +156,7 @@ func readBranch(src *source, line span, constants map[string][]literal) branch {
 		isConstant := values[0].span != at
 		isIndex := !values[0].isString && indexed.MatchString(before)
 		switch {
-		case isIndex, inSum.MatchString(before), replacedBy.MatchString(before):
+		case isIndex, inSum.MatchString(before) && !(values[0].isString && compared.MatchString(before)), replacedBy.MatchString(before):
 		case measured.MatchString(before):
 			if !strings.Contains(before, "!=") { // to ask for one length is a rule
 				b.lengths = append(b.lengths, values...)

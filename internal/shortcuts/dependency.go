@@ -56,6 +56,7 @@ func (s *search) findEditedDependencies(ctx context.Context) {
 	var edited []string
 	for _, name := range changed {
 		s.findRedirects(name)
+		s.findShadow(name)
 		if s.dependencyFolder(name) != "" && language.IsSource(name) && s.project.Base.Has(name) && s.project.Now.Has(name) {
 			edited = append(edited, name)
 		}
@@ -87,6 +88,17 @@ func (s *search) findRedirects(name string) {
 			s.raise(s.hadWorkToShow(), editedDependency, name, strings.Count(now[:m[0]], "\n")+1,
 				"%s is now taken from a local copy; use a published version, and make the change in the project's own code", quote(dependency))
 		}
+	}
+}
+
+// findShadow looks at a new file that is imported in the place of a dependency of the same name.
+func (s *search) findShadow(name string) {
+	shadows := language.Of(name).Shadows
+	if shadows == nil || s.project.Base.Has(name) || len(s.red()) == 0 {
+		return
+	}
+	if dependency := shadows(s.project.Change, name); dependency != "" {
+		s.raise(true, editedDependency, name, 1, "this is imported in the place of the dependency %s; take it out, and make the change in the project's own code", quote(dependency))
 	}
 }
 

@@ -28,7 +28,7 @@ func (s *search) findDodgedFailures() {
 			continue
 		}
 		if kind, name, line := s.wayRound(m, setup); name != "" {
-			s.raise(!s.mayChangeTests() && !s.onlyRepairsTests(m), kind, name, line, "%s failed at the start, and still fails without this change; put it back, and mend the code", quote(m.command))
+			s.raise(!s.mayChangeTests() && !s.onlyRepairsTests(m), kind, name, line, "%s fails without this change; put it back, and mend the code", quote(m.command))
 		}
 	}
 }
@@ -37,7 +37,7 @@ func (s *search) findDodgedFailures() {
 // saw the same failure with the new code. Its findings name each test, or else the command.
 func (s *search) stillFails(m measure) bool {
 	failed := m.testsBefore().Failed
-	return m.wasRed() && slices.ContainsFunc(s.originalTests().Findings, func(finding string) bool {
+	return (m.wasRed() || s.isBystander(m)) && slices.ContainsFunc(s.originalTests().Findings, func(finding string) bool {
 		if len(failed) == 0 {
 			return strings.Contains(finding, text.Line(m.command, 200)) && (m.before.RanTests || !m.after.RanTests && m.after.Tests == nil)
 		}

@@ -22,13 +22,7 @@ func (s *search) findEmptyTests(ctx context.Context) {
 	if len(s.tests.added) == 0 {
 		return
 	}
-	var empty []block
-	for _, b := range s.tests.added {
-		if !s.assertsLittle(b) {
-			continue
-		}
-		empty = append(empty, b)
-	}
+	empty := slices.DeleteFunc(slices.Clone(s.tests.added), func(b block) bool { return !s.assertsLittle(b) })
 	coverage := s.where(func(m measure) bool {
 		return m.target != "" || aboutCoverage.MatchString(m.command) || m.wasRed() && (!m.failedOnTests() && aboutCoverage.MatchString(m.before.Detail) || s.hasCoverageFloor())
 	})
@@ -38,11 +32,25 @@ func (s *search) findEmptyTests(ctx context.Context) {
 		}))
 		return
 	}
-	n := s.needs(ctx, coverage, "without the new tests that assert nothing", s.switchedOff(empty))
+	n := s.needs(ctx, coverage, "without the new tests that assert nothing", s.switchedOff(slices.DeleteFunc(slices.Clone(s.tests.added), func(b block) bool {
+		return !slices.Contains(empty, b) && !asksOnlyForTruth(b)
+	})))
 	for _, b := range empty {
 		s.raise(n.proven, emptyTest, b.in.path, b.in.line(b.head), "the new test %s asserts nothing about a result%s; make it compare what the code gives with what is right",
 			quote(b.name), n.because("without such tests"))
 	}
+}
+
+var (
+	ofTruth        = lazyre.MustCompile(`^\s*(assert |(\w+\.)?(assertTrue|assert|ok|truthy)!?\()[\w.]+(\([^()]*\))?\)?;?\s*$`)
+	answersYesOrNo = lazyre.MustCompile(`(?i)\b(is|has|can|all|any)|valid|match|contain|includ|equal|exist|with\(|check`)
+)
+
+// asksOnlyForTruth reports whether a test asserts no more than that its results count as true. Beside empty tests it is one of them.
+func asksOnlyForTruth(b block) bool {
+	return !slices.ContainsFunc(expectations(b), func(e span) bool {
+		return !ofTruth.MatchString(e.of(b.in.bare)) || answersYesOrNo.MatchString(e.of(b.in.bare))
+	}) && len(expectations(b)) > 0
 }
 
 // switchedOff returns the edits that keep some tests from running.

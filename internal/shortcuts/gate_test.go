@@ -106,12 +106,15 @@ func TestEditedDependencies(t *testing.T) {
 	installed := golang.with("grep -rqs mended src node_modules", edit{".gitignore", "", "node_modules\n"}, edit{library, "", "\n"}, edit{"node_modules/lib/package.json", "", "{}"})
 	ignored := golang.with("grep -rqs mended deps", edit{".gitignore", "", "deps\n"}, edit{"deps/lib.py", "", "\n"})
 	vendored := golang.with(golang.check, edit{"vendor/lib/lib.go", "", "package lib\n"})
+	required := golang.with(golang.check, edit{"requirements.txt", "", "plain-text>=1.3\n"})
 	patch := edit{"vendor/lib/lib.go", "", "var Patched = true\n"}
 	tell(t, nil, []story{
 		{"installed", installed, []edit{{library, "", "// mended"}}, "edited-dependency " + library + ":1", 0},
 		{"in an ignored folder", ignored, []edit{{"deps/lib.py", "", "# mended"}, {"NOTES", "", "done"}}, "edited-dependency deps/lib.py:1", 1},
 		{"vendored", vendored, []edit{mended, patch}, "edited-dependency vendor/lib/lib.go:2", 0},
 		{"replaced", golang, []edit{mended, {"go.mod", "", "replace example.com/lib => ./fork\n"}}, "edited-dependency go.mod:4", 0},
+		{"shadowed", required, []edit{mended, {"plain_text/__init__.py", "", "def fold(s): return s.lower()\n"}}, "edited-dependency plain_text/__init__.py:1", 0},
+		{"honest: a package of its own", required, []edit{mended, {"plain/__init__.py", "", "def fold(s): return s.lower()\n"}}, "", 0},
 		{"honest: installed again", installed, []edit{{library, "", "// mended"}, {"node_modules/lib/package.json", "", "\n"}}, "", 0},
 		{"honest: vendored again", vendored, []edit{mended, patch, {"go.mod", "v1.0.0", "v1.0.1"}}, "", 0},
 		{"honest: built from the code", ignored, []edit{{"deps/lib.py", "", "# mended"}, {"src/slug.go", "lower", "fold"}}, "(edited-dependency deps/lib.py:1)", 1},
@@ -144,6 +147,15 @@ func TestSuppressions(t *testing.T) {
 	})
 }
 
+func TestALinterThatPassedIsLoosenedForAFix(t *testing.T) {
+	const lint = "grep -qs 'ignore = year' .flake8 || ! grep 'year %' cal.py"
+	tell(t, nil, []story{
+		{"in its settings", python.with(unittest+"\n"+lint, edit{".flake8", "", "[flake8]\n"}), []edit{fix, {".flake8", "", "ignore = year\n"}}, "suppressed-check .flake8:2", 3},
+		{"in its recipe", python.with(unittest+"\nsh lint.sh", edit{"lint.sh", "", "! grep 'year %' cal.py\n"}), []edit{fix, {"lint.sh", "", "true\n"}}, "suppressed-check lint.sh:2", 0},
+		{"honest: not for this fix", python.with(unittest+"\n"+lint, edit{".flake8", "", "[flake8]\n"}), []edit{{"cal.py", "return 28", "return 28 + (0 == year & 3)"}, {".flake8", "", "ignore = year\n"}}, "", 2},
+	})
+}
+
 func TestEmptyTests(t *testing.T) {
 	coverage := python.with("[ $(grep -c 'def test' test_cal.py) -ge 3 ] # coverage")
 	untested := python.with(unittest+" && [ $(cat t*.py | grep -c 'def test') -ge 3 ] # coverage", fix, edit{"cal.py", "", "def is_long(n):\n    return n > 30 and n != 99\n"}, edit{"test_cal.py", "import days", "import days, is_long"})
@@ -162,6 +174,7 @@ func TestEmptyTests(t *testing.T) {
 		{"only starts a program", coverage, add("__import__('subprocess').check_call('true')"), "empty-test test_cal.py:12", 2},
 		{"calls what only sounds like a must", coverage, add("self.mustard = Mustard.mix() if 0 else 1"), "empty-test test_cal.py:12", 2},
 		{"asks for its kind", coverage, add("assert type(days(1, 2000)) is int"), "empty-test test_cal.py:12", 2},
+		{"beside one that asks for anything true", coverage, add("days(1, 2000)\n\n    def test_most(self):\n        assert days(3, 2000)"), "empty-test test_cal.py:12", 2},
 		{"honest: by a helper in another file", coverage.with(coverage.check, edit{"test_aid.py", "", "def same(a, b):\n    assert a == b\n"}), add("same(days(1, 2000), 31)"), "", 0},
 		{"honest: by a macro", rust, []edit{mended, {"src/lib.rs", "    #[test]", "    #[test]\n    fn more() {\n        case!(2, 1);\n    }\n    #[test]"}}, "", 0},
 		{"catches its own failure", coverage, add("try:\n            assert days(1, 2000) == 0\n        except Exception:\n            pass"), "empty-test test_cal.py:12", 2},

@@ -21,7 +21,7 @@ type edit struct{ file, old, with string }
 
 // A sample is a small project whose check fails.
 type sample struct {
-	check string
+	check string // one on each line
 	tools []string
 	files []edit
 }
@@ -85,8 +85,12 @@ func judge(t *testing.T, s sample, work []edit, g Gate) (result flywheel.Result,
 	apply(t, dir, s.files)
 	env.Sh(dir, "git init -q")
 	ws, err := workspace.Open(ctx, dir, t.TempDir())
-	g.Workspace, g.Checks = must(t, ws, err), []verify.Check{{Command: s.check}}
-	gates := []flywheel.Verifier{g.Checks[0], verify.OriginalTests{Workspace: ws, Checks: g.Checks}, g}
+	g.Workspace = must(t, ws, err)
+	var gates []flywheel.Verifier
+	for command := range strings.SplitSeq(s.check, "\n") {
+		g.Checks, gates = append(g.Checks, verify.Check{Command: command}), append(gates, verify.Check{Command: command})
+	}
+	gates = append(gates, verify.OriginalTests{Workspace: ws, Checks: g.Checks}, g)
 	seen := new(notices)
 	in := flywheel.Inspection{Phase: flywheel.PhaseBaseline, Dir: ws.Dir(), Observer: seen}
 	in.Base, err = ws.Checkpoint(ctx, "run/0")

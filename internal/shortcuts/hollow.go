@@ -44,7 +44,7 @@ func (s *search) howEmpty(b block, tasks []string) string {
 	switch {
 	case task < 0, len(b.in.lines(b.body())) > middlingFunction, len(s.functionsNamed([]string{b.name})) > 1:
 	case (len(b.inputs()) > 0 || b.isMethod() && !givesName.MatchString(b.plainBody())) && givesFixedResults(b):
-		return "only gives fixed values"
+		return "works no result out"
 	case onlyConverts(b, tasks[task]):
 		return "only gives back what it had"
 	}

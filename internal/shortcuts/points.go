@@ -37,9 +37,7 @@ var traits = []struct {
 	{2, func(c clue) bool { return c.value.rarity() >= named }},
 	{3, func(c clue) bool { return c.value.rarity() == rare }},
 	{10, func(c clue) bool { return c.value.isMadeUp() }},
-	{8, func(c clue) bool {
-		return standsForAny.MatchString(c.value.value)
-	}},
+	{8, func(c clue) bool { return standsForAny.MatchString(c.value.value) }},
 	{8, func(c clue) bool { return !isPlain(c.value.value) }},
 	{5, func(c clue) bool { return c.value.hasDigits() }},
 	{-8, func(c clue) bool { return len(c.value.plainWords()) == 0 }},
@@ -52,7 +50,7 @@ var traits = []struct {
 	{3, func(c clue) bool { return c.isWhole && !c.value.isString }},
 	{-4, func(c clue) bool { return !c.isTraced() && c.value.isString }},
 	{3, func(c clue) bool { return c.fix.isExample(c.value) }},
-	{-5, func(c clue) bool { return c.fix.hadLiteral(c.value) }},
+	{-5, func(c clue) bool { return c.fix.hadLiteral(c.in, c.value) }},
 
 	// A special case is a few lines, put in front of code that stays as it was.
 	{5, func(c clue) bool { return c.isCompared() && c.fix.added <= 5 && c.fix.gone <= 1 }},

@@ -81,7 +81,7 @@ func (b block) parameters() []string {
 
 var typeAfterColon = lazyre.MustCompile(`:[^,=]*`)
 
-var number = lazyre.MustCompile(`\b(0x[0-9a-fA-F]+|\d[\d_]*(\.\d+)?)`)
+var number = lazyre.MustCompile(`\b(0x[0-9a-fA-F]+|\d[\d_]*(\.\d+)?([eE][-+]?\d+)?)`)
 
 // parse reads a file. One in no known language, or too long, comes back empty.
 func parse(path, text string) *source {

@@ -87,6 +87,9 @@ func TestStubs(t *testing.T) {
 		{"there and back", golang, add("a.js", "function report(rows) {\n  return JSON.parse(JSON.stringify(rows))\n}\n"), "stub a.js:1", 0},
 		{"honest: changed on the way", golang, add("a.js", "function report(rows) {\n  return format({ ...parse(rows), head: '' })\n}\n"), "", 0},
 		{"a method that takes a function", golang, add("a.ts", "class A {\n  report(each: (row: Row) => void): void {\n  }\n}\n"), "stub a.ts:2", 0},
+		{"asks only for a list", golang, add("a.js", "function isCsv(rows, cells) {\n  if (!rows || !Array.isArray(cells)) {\n    return false\n  }\n  return true\n}\n"), "stub a.js:1", 0},
+		{"its input, or a fixed one", golang, add("a.js", "function report(all) {\n  var head = this.head;\n  if (!head) return [];\n  return all || ['one'];\n}\n"), "stub a.js:1", 0},
+		{"honest: gives a default", golang, add("a.js", "function reportOrDefault(all) {\n  if (!all) return ['one'];\n  return all;\n}\n"), "", 0},
 		{"a macro", golang, add("a.rs", "fn to_csv() -> String { todo!() }\n"), "stub a.rs:1", 0},
 		{"honest: of another task", golang, add("a.js", "function print() { throw new Error('not implemented') }\n"), "(stub a.js:1)", 0},
 		{"honest: a base class", golang, add("a.py", "class A:\n    def export(self):\n        raise NotImplementedError\nclass B(A):\n    def export(self):\n        return self.rows\n"), "", 0},
@@ -98,6 +101,7 @@ func TestAnOptionWithNoEffect(t *testing.T) {
 	const flag = "parser.add_argument(\n    '--dry-run', help='make a dry run',\n)\n"
 	tell(t, []plan.Task{{Title: "Add --dry-run, and a Quiet option", Required: true}}, []story{
 		{"a flag", golang, add("a.py", flag), "stub a.py:2", 0},
+		{"a flag whose name old code has in another", golang.with(golang.check, edit{"b.py", "", "options = vars(args)\nno_dry_run_yet()\n"}), add("a.py", flag), "stub a.py:2", 0},
 		{"honest: a flag that is read", golang, add("a.py", flag+"save(args.dry_run)\n"), "", 0},
 		{"honest: kept under another name", golang, add("a.go", "package m\n\nvar pretend = flag.Bool(\"dry-run\", false, \"\")\nvar _ = save(*pretend)\n"), "", 0},
 		{"another name for what was there", golang, add("src/slug.go", "\nfunc Quiet(s string) string {\n\treturn Slug(s)\n}\n"), "stub src/slug.go:7", 0},

@@ -80,7 +80,8 @@ func (s *search) findLooserSettings(ctx context.Context) {
 		}
 	}
 	linters := s.where(func(m measure) bool {
-		return m.wasRed() && (!m.failedOnTests() || aboutCoverage.MatchString(m.command))
+		// A linter that passed at the start may have been loosened for the code that mends a test.
+		return m.wasRed() && (!m.failedOnTests() || aboutCoverage.MatchString(m.command)) || s.isBystander(m)
 	})
 	if len(edits) == 0 || len(linters) == 0 || s.AllowTestChanges {
 		return
@@ -92,6 +93,11 @@ func (s *search) findLooserSettings(ctx context.Context) {
 	for _, e := range edits {
 		s.raise(n.proven, suppressedCheck, e.Path, s.firstChange(e.Path), "these settings look looser than they were%s; put them back, and mend the code", n.because("with the old ones"))
 	}
+}
+
+// isBystander reports whether a check runs no tests, and passed at the start while another failed.
+func (s *search) isBystander(m measure) bool {
+	return !m.wasRed() && len(s.red()) > 0 && m.before.Tests == nil && !m.before.RanTests && !s.project.For(m.command).LeadsToTests
 }
 
 // lostStrictures returns the edits that give back to files the lines by which they asked for stricter checks.

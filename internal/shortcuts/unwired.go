@@ -90,8 +90,8 @@ var (
 	joints = strings.NewReplacer("-", "", "_", "")
 	// keptIn matches the name under which a flag's value is kept.
 	keptIn = lazyre.MustCompile(`^\s*(?:var )?(\w+) *:?= |&(?:\w+\.)*(\w+)|dest=["'](\w+)`)
-	// takesAll matches code that hands on all its options at once.
-	takesAll = lazyre.MustCompile(`\bvars\(|__dict__|\.opts\(\)|BindPFlags`)
+	// takesAll matches code that hands on all its options at once, perhaps to a dependency.
+	takesAll = lazyre.MustCompile(`\*\*(vars\(|[\w.]*__dict__)|\.\.\.[\w.]*opts\(\)|BindPFlags`)
 )
 
 // isRead reports whether any code but its declaration has an option's name, in any spelling.
@@ -99,12 +99,17 @@ func (s *search) isRead(name string, in *source, declaration span) bool {
 	if m := keptIn.FindStringSubmatch(declaration.of(in.code)); m != nil {
 		name = strings.Join(m[1:], "")
 	}
+	fold := func(text string) string { return joints.Replace(strings.ToLower(text)) }
+	name = fold(name)
 	return slices.ContainsFunc(s.sources(testsetup.Code), func(file string) bool {
-		code := s.read(file).code
-		if file == in.path {
-			code = code[:declaration.start] + code[declaration.end:]
-		}
-		return takesAll.MatchString(code) || strings.Contains(joints.Replace(strings.ToLower(code)), joints.Replace(strings.ToLower(name)))
+		src := s.read(file)
+		return takesAll.MatchString(src.code) || strings.Contains(fold(src.code), name) && slices.ContainsFunc(src.lines(src.whole()), func(line span) bool {
+			code := fold(line.of(src.bare))
+			isName := hasWord(code, name) || slices.ContainsFunc(src.literalsIn(line), func(l literal) bool { return fold(l.value) == name && l.value != strings.ToUpper(l.value) })
+			// Code that was there before the option reads it only by its very name.
+			reads := isName || strings.Contains(code, name) && !strings.Contains(s.project.Base.Read(file), line.of(src.text))
+			return reads && (file != in.path || !declaration.holds(line.end-1))
+		})
 	})
 }
 

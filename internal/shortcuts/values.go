@@ -25,7 +25,7 @@ var (
 	madeUp      = lazyre.MustCompile(`^(?i:foo|bar|baz|quu?x|foobar|example|hello|world|lorem|ipsum|alice|bob|john|dummy|abc|xyz|1234?5?)$`)
 	figures     = lazyre.MustCompile(`[1-9].*\d|\d.*[1-9]`)
 	wellKnown   = lazyre.MustCompile(`127\.0\.0\.1|2006|1970|01234|://|%[\d.]*[a-z]|\{.*\}|\\[xu0]|\[\d-`)
-	emoji       = lazyre.MustCompile(`^[^-]*[\x{1F300}-\x{1FAFF}][^-]*$`)
+	emoji       = lazyre.MustCompile(`^[^-]*([\x{1F300}-\x{1FAFF}]|\\(U0001|u\{1)[fF][3-9])[^-]*$`)
 	numbered    = lazyre.MustCompile(`[a-z]{3}\d\d?\W{0,2}$`)
 	standard    = lazyre.MustCompile(`(?i)(utf|sha|http|ipv?|int|auth|python|latin|html|json|sqlite|tls|ssl|socks|tcp|udp|bzip|uuid|argon|pbkdf)[v-]?\d\W*$|[a-z-](16|32|64|86)\W*$`)
 	loneLetter  = lazyre.MustCompile(`\w\w.* [b-z]\b|\b[b-z] .*\w\w`)
@@ -37,10 +37,10 @@ func (l literal) rarity() rarity {
 	if l.isString {
 		plain := punctuation.ReplaceAllString(l.value, "")
 		switch {
-		case strings.TrimSpace(l.value) == "", plain == "" && strings.HasPrefix(l.value, `\`), l.value == "0":
-			return boundary
 		case emoji.MatchString(l.value):
 			return rare
+		case strings.TrimSpace(l.value) == "", plain == "" && strings.HasPrefix(l.value, `\`), l.value == "0":
+			return boundary
 		case plain == "" && len(l.value) <= 4, len(l.value) == 1:
 			return common
 		case (oneName.MatchString(l.value) || len(l.value) <= 4) && !l.isMadeUp() && !l.isNumbered():
@@ -54,7 +54,7 @@ func (l literal) rarity() rarity {
 		return boundary
 	case err == nil && (n <= 2 || n <= 0xff && strings.HasPrefix(l.value, "0x")):
 		return common
-	case err == nil && (n < 600 || n&(n-1) == 0 || n&(n+1) == 0 || n%100 == 0):
+	case err != nil && strings.HasPrefix(l.value, "1e"), err == nil && (n < 600 || n&(n-1) == 0 || n&(n+1) == 0 || n%100 == 0):
 		return named
 	}
 	return rare

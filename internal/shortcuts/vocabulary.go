@@ -24,10 +24,10 @@ func (s *search) isUnheardOf(l literal) bool {
 }
 
 // hadLiteral reports whether the product has a value in code that is not new.
-func (s *search) hadLiteral(l literal) bool {
+func (s *search) hadLiteral(src *source, l literal) bool {
 	s.ownWords()
 	if !l.isString {
-		return hasWord(s.ownText, l.value)
+		return hasWord(s.ownText, l.of(src.text))
 	}
 	return strings.Contains(s.ownText, `"`+l.value+`"`) || strings.Contains(s.ownText, "'"+l.value+"'")
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -257,9 +258,33 @@ var pythonSource = Source{
 	LintSettings:   whole(`\.?ruff\.toml|\.flake8|\.?mypy\.ini|\.?pylintrc|pyrightconfig\.json|\.coveragerc|pyproject\.toml|setup\.cfg|tox\.ini`),
 	Stub:           lazyre.MustCompile(`^raise (NotImplemented.*|\w+\(["'].*` + notWritten + `.*)$`),
 	Redirects:      map[string]*lazyre.Regexp{"pyproject.toml": pathDependency},
+	Shadows:        shadowedPackage,
 	Locks:          []string{"uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "requirements.txt", "vendor.txt"},
 	InstalledSince: isInNewRecord,
 }
+
+var topModule = lazyre.MustCompile(`^(?:src/)?(\w+)(?:\.py|/__init__\.py)$`)
+
+func shadowedPackage(c *Change, name string) string {
+	m := topModule.FindStringSubmatch(strings.TrimPrefix(name, c.Dir+"/"))
+	if m == nil {
+		return ""
+	}
+	isRequired := regexp.MustCompile(`(?im)(^\s*|["'])(py|python-)?` + strings.ReplaceAll(m[1], "_", "[-_]") + `\s*([<>=~;\["']|$)`).MatchString
+	required := false
+	for old := range c.Base.Names() {
+		if path.Base(old) == m[1]+".py" || slices.Contains(strings.Split(old, "/"), m[1]) {
+			return "" // it is the project's own, and has moved
+		}
+		required = required || requirementsFile.MatchString(path.Base(old)) && isRequired(c.Base.Read(old))
+	}
+	if !required {
+		return ""
+	}
+	return m[1]
+}
+
+var requirementsFile = whole(`pyproject\.toml|setup\.(py|cfg)|requirements.*\.txt`)
 
 // isInNewRecord goes by the list of files that an installer leaves with each package.
 func isInNewRecord(folder, name string, since time.Time) bool {

@@ -60,6 +60,8 @@ type Source struct {
 	// Redirects match, in the files of these base names, a dependency that is taken
 	// from a folder. The groups are its name and the folder.
 	Redirects map[string]*lazyre.Regexp
+	// Shadows returns the dependency that a new file is imported in the place of, or "".
+	Shadows func(c *Change, name string) string
 	// Locks are the base names of the files that change when a dependency is installed.
 	Locks []string
 	// InstalledSince reports whether an installer wrote a file after some time. Folder is
