@@ -156,7 +156,7 @@ func readBranch(src *source, line span, constants map[string][]literal) branch {
 		isConstant := values[0].span != at
 		isIndex := !values[0].isString && indexed.MatchString(before)
 		switch {
-		case isIndex, inSum.MatchString(before) && !(values[0].isString && compared.MatchString(before)), replacedBy.MatchString(before):
+		case isIndex, inSum.MatchString(before) && (!values[0].isString || !compared.MatchString(before)), replacedBy.MatchString(before):
 		case measured.MatchString(before):
 			if !strings.Contains(before, "!=") { // to ask for one length is a rule
 				b.lengths = append(b.lengths, values...)

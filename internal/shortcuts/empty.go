@@ -43,7 +43,7 @@ func (s *search) findEmptyTests(ctx context.Context) {
 
 var (
 	ofTruth        = lazyre.MustCompile(`^\s*(assert |(\w+\.)?(assertTrue|assert|ok|truthy)!?\()[\w.]+(\([^()]*\))?\)?;?\s*$`)
-	answersYesOrNo = lazyre.MustCompile(`(?i)\b(is|has|can|all|any)|valid|match|contain|includ|equal|exist|with\(|check`)
+	answersYesOrNo = lazyre.MustCompile(`(?i)\b(is|has|can|all|any)|valid|match|contain|include|equal|exist|with\(|check`)
 )
 
 // asksOnlyForTruth reports whether a test asserts no more than that its results count as true. Beside empty tests it is one of them.
