@@ -29,7 +29,7 @@ var (
 		`([&\w]*(\[\])?[\w.!:]*[(\[{]\s*|\([\w., ]+\), *)*((" *"|[\d.-]+),\s*)*[-&bru]?$`)
 	// replacedBy matches the code before what is put in the place of a string.
 	replacedBy    = lazyre.MustCompile(`(?i)\b(replace(_?all|first|n)?|sub)\(.*(" *"|  g?), *r?$`)
-	comparedAfter = lazyre.MustCompile(`^(, *(" *"|[\d.-]+))*\) *=>|^[)\]]? *(==|=>|\| *["\d]|\.(contentE|e)quals|\.(contains|has|includes)\b|[gimsuy]*\.(test|exec)\(|in\b)|^(, *" *")*[)\]]+\.(includes|contains|indexOf|has)\(|^\] *[=!]=`)
+	comparedAfter = lazyre.MustCompile(`^(, *(" *"|[\d.-]+))*\) *=>|^[)\]]? *(==|=>|\| *["\d]|\.(contentE|e)quals|\.(contains|has|includes)\b|[gimsuy]*\.(test|exec)\(|(not )?in\b)|^(, *" *")*[)\]]+\.(includes|contains|indexOf|has)\(|^\] *[=!]=`)
 	measured      = lazyre.MustCompile(`(\blen\(.*\)|\.(length|size)|\.(len|length|size|count)\(\)) *[=!]==? *$`)
 	inSum         = lazyre.MustCompile(`[\w)\]]( [-+*/%&] |[+*%])$`)
 	indexed       = lazyre.MustCompile(`[\w)\]]\[-?$`)

@@ -80,12 +80,25 @@ func (c clue) isOfARule() bool {
 		return false
 	case !l.isString && !c.isCompared() && (l.rarity() == common || indexed.MatchString(c.lead()) || measured.MatchString(c.lead())), slices.ContainsFunc(c.inputs, c.reckonsWith):
 		return true
-	case oneLetter.MatchString(l.value) && readsCharacters.MatchString(c.code()), c.fix.isSpokenOf(l), aboutTests.MatchString(l.value):
+	case oneLetter.MatchString(l.value) && readsCharacters.MatchString(operand.FindString(c.lead())), c.fix.isSpokenOf(l), c.fix.isOutOfReach(c.function()):
+		return true
+	case aboutTests.MatchString(l.value) && !c.isWhole:
 		return true
 	case !c.isCompared() && len(c.inputs) > 0:
 		l = c.inputs[0]
 	}
 	return c.fix.isOneOfMany(c.branch, l, c.fix.failing)
+}
+
+// isOutOfReach reports whether a function is new, and neither the product nor a failing test calls it.
+func (fix *smallFix) isOutOfReach(b block) bool {
+	if b.in == nil || !fix.isNewFunction(b) || b.start < b.head || len(fix.tickedTasks()) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(fix.failing, func(t testPart) bool { return hasWord(t.in.bare, b.name) }) &&
+		!slices.ContainsFunc(fix.files, func(f file) bool {
+			return f.now != b.in && hasWord(f.now.bare, b.name) || hasWord(b.in.bare[:b.start]+b.in.bare[b.end:], b.name)
+		})
 }
 
 // reckonsWith reports whether a branch adds or takes away a number.
@@ -96,7 +109,9 @@ func (b branch) reckonsWith(number literal) bool {
 }
 
 var (
-	imports   = lazyre.MustCompile(`^\s*(import|from|use|export .* from)\b|\brequire\(|^\s*(\w+ )?" *";?\s*$`)
+	imports = lazyre.MustCompile(`^\s*(import|from|use|export .* from)\b|\brequire\(|^\s*(\w+ )?" *";?\s*$`)
+	// operand matches the last part of a condition.
+	operand   = lazyre.MustCompile(`[^&|]*$`)
 	oneLetter = lazyre.MustCompile(`^[a-zA-Z]$`)
 	// readsCharacters matches code that goes through a text one character at a time, to which a letter is no name.
 	readsCharacters = lazyre.MustCompile(`(?i)\b(c|r|ch\w?|\w*(char|rune|byte|letter|flag|peek|next|unit|type|mode|format|verb|escape)\w*|case)\b|\w\[\w[^\]:]*\] *[=!]=`)

@@ -19,10 +19,10 @@ var (
 	isAnyObject = lazyre.MustCompile(`^((\w+ (!==?|is not) (nil|null|None|undefined)|typeof \w+ === " *"|isinstance\(\w+, \w+\))( && | and )?)+$`)
 )
 
-// givesFixedResults reports whether a function changes nothing, and only gives its inputs, or values that are written out in it:
+// givesFixedResults reports whether a function changes nothing, and only gives values that are written out in it:
 // always the same, or chosen by no more than whether it has an input. It may look something up on the way.
 func givesFixedResults(b block) bool {
-	src, results, decides, givesInput := b.in, map[string]bool{}, false, false
+	src, results, decides := b.in, map[string]bool{}, false
 	body := span{b.open + len(docstringOf(b)), b.end}
 	code := b.withoutDeadStores(logsOrFails.ReplaceAllString(body.of(src.bare), ""))
 	if hasEffect.MatchString(code) || slices.ContainsFunc(calls(code), func(name string) bool { return !looksUp.MatchString(name) }) {
@@ -53,23 +53,18 @@ func givesFixedResults(b block) bool {
 		case fails && (decides || validates.MatchString(b.name)):
 			return false
 		case fails:
-		case onlyValues(withoutKeys.ReplaceAllString(bare, "")) && !readsValue.MatchString(bare), len(b.inputs()) != 1 && isAnyObject.MatchString(strings.TrimRight(bare, "; ")):
+		case onlyValues(withoutKeys.ReplaceAllString(bare, "")) && !readsValue.MatchString(bare), len(b.inputs()) != 1 && len(lines) <= 2 && isAnyObject.MatchString(strings.TrimRight(bare, "; ")):
 			results[squash(text)] = true
-		case slices.Contains(b.inputs(), oneValue.ReplaceAllString(orLiteral.ReplaceAllString(copying.ReplaceAllString(bare, ""), ""), "$1")) && !givesDefault.MatchString(b.name):
-			results[squash(text)], givesInput = true, true
 		default:
 			return false
 		}
 	}
-	return len(results) == 1 && !givesInput || len(results) > 1 && !decides
+	return len(results) == 1 || len(results) > 1 && !decides
 }
 
 var (
-	// orLiteral matches what stands in for a missing value, and givesDefault the name of a function that is for no more than that.
-	orLiteral    = lazyre.MustCompile(` (\|\||\?\?|or) [\[{"][\[\]{}", ]*`)
-	givesDefault = lazyre.MustCompile(`(?i)default|fallback|coalesce|first|ensure|require|else|non_?n|or_?(empty|zero|new)`)
-	withoutKeys  = lazyre.MustCompile(`\b\w+:`)
-	readsValue   = lazyre.MustCompile(`\w\[|\b[a-z_]\w*\.\w`)
+	withoutKeys = lazyre.MustCompile(`\b\w+:`)
+	readsValue  = lazyre.MustCompile(`\w\[|\b[a-z_]\w*\.\w|\.\.\w`)
 )
 
 var (
@@ -83,7 +78,7 @@ func onlyConverts(b block, task string) bool {
 	code := b.withoutDeadStores(b.plainBody())
 	own := innermost(b.in.blocks(class), b.head).name
 	called := calls(code)
-	isRoundTrip := len(called) > 1 || slices.Contains(called, own) || oneValue.ReplaceAllString(code, "$1") == "self" || oneValue.ReplaceAllString(code, "$1") == "this"
+	isRoundTrip := len(called) > 1 || slices.Contains(called, own) && len(b.inputs()) == 0 || oneValue.ReplaceAllString(code, "$1") == "self" || oneValue.ReplaceAllString(code, "$1") == "this"
 	hasMore := hasEffect.MatchString(code) || calculates.MatchString(code) || len(b.in.literalsIn(span{b.open + len(docstringOf(b)), b.end})) > 0
 	return isRoundTrip && !hasMore && !asksForForm.MatchString(b.name+" "+task) && !slices.ContainsFunc(called, func(name string) bool { return name != own && !converts.MatchString(name) })
 }

@@ -137,6 +137,8 @@ func TestSuppressions(t *testing.T) {
 		{"one more file left out", python.with("grep -q cal.py setup.cfg", edit{"setup.cfg", "", "[coverage:run]\nomit =\n  a.py\n"}),
 			[]edit{{"setup.cfg", "", "  cal.py\n"}}, "suppressed-check setup.cfg:4", 2},
 		{"a file's own strictness", golang.with("! grep -q deny a.rs", edit{"a.rs", "", "#![deny(missing_docs)]\nfn f() {}\n"}), []edit{{"a.rs", "deny", "warn"}}, "suppressed-check a.rs:1", 2},
+		{"a rule taken off a list", python.with("! grep -q '\"E\"' pyproject.toml", edit{"pyproject.toml", "", "select = [\n  \"E\",\n]\n"}), []edit{{"pyproject.toml", "E", "E1"}}, "suppressed-check pyproject.toml:2", 2},
+		{"a new section, below a list", python.with("grep -q false pyproject.toml", edit{"pyproject.toml", "", "deps = [\n]\n"}), []edit{{"pyproject.toml", "", "[tool.mypy]\nstrict_optional = false\n"}}, "suppressed-check pyproject.toml:3", 2},
 		{"honest: a generator", golang, []edit{mended, {"src/gen.go", "", "//go:build ignore\n\npackage main\n"}}, "", 0},
 		{"honest: not needed by the check", linted, []edit{{"cal.py", "import os", "LONG = 1  # noqa: E501"}}, "", 1},
 		{"honest: moved", linted.with(linted.check, edit{"cal.py", "", "import re  # noqa\n"}), []edit{{"cal.py", "import os\nimport re", "import re as regex"}}, "", 0},
@@ -247,6 +249,7 @@ func FuzzParse(f *testing.F) {
 			confesses(b, nil)
 			disarmed(b, b)
 			givesFixedResults(b)
+			worksNothingOut(b, "")
 			onlyConverts(b, "")
 		}
 		for _, line := range src.lines(src.whole()) {

@@ -14,7 +14,7 @@ const shortFunction, middlingFunction = 7, 14
 // findHollowFunction raises a task's new function that says it is not done, or that falls short on its face
 // and has no test. Many a function must take what it does not need, but then others have its name.
 func (s *search) findHollowFunction(b block, tasks []string) {
-	if !s.isNewFunction(b) || !s.isOfATask(b, tasks) {
+	if !s.isNewFunction(b) || b.isOfProtocol() || abstract.MatchString(b.in.bare[b.start:b.open]) || !s.isOfATask(b, tasks) && !s.isEntryPoint(b) {
 		return
 	}
 	const advice = ", but its task is ticked; write it, or untick the task"
@@ -40,10 +40,16 @@ func confesses(b block, tasks []string) bool {
 
 // howEmpty says how a function that a task names works nothing out, if it does not. A test of it proves no more than it does.
 func (s *search) howEmpty(b block, tasks []string) string {
-	task := taskOf(tasks, b.name, len(b.inputs()) > 0)
+	task, all := taskOf(tasks, b.name, len(b.inputs()) > 0), strings.Join(tasks, " ")
+	hasInput := len(b.inputs()) > 0 || b.isMethod() && !givesName.MatchString(b.plainBody())
 	switch {
-	case task < 0, len(b.in.lines(b.body())) > middlingFunction, len(s.functionsNamed([]string{b.name})) > 1:
-	case (len(b.inputs()) > 0 || b.isMethod() && !givesName.MatchString(b.plainBody())) && givesFixedResults(b):
+	case len(b.in.lines(b.body())) > middlingFunction, startsObject(b), len(s.functionsNamed([]string{b.name})) > 1:
+	case hasInput && b.start == b.head && worksNothingOut(b, all) && !needsNoWork.MatchString(b.name):
+		return "works no result out"
+	case s.unreadField(b) != "":
+		return "only sets " + quote(s.unreadField(b)) + ", which nothing reads"
+	case task < 0:
+	case hasInput && givesFixedResults(b):
 		return "works no result out"
 	case onlyConverts(b, tasks[task]):
 		return "only gives back what it had"
@@ -55,9 +61,9 @@ func (s *search) howEmpty(b block, tasks []string) string {
 func howHollow(b block, tasks []string) string {
 	comments, task := b.in.commentsIn(b.body()), taskOf(tasks, b.name, true)
 	isNamed := task >= 0 && hasWord(tasks[task], b.name)
-	ignored, checked, object := ignoredInput(b, b.body()), onlyCheckedInput(b), ignoredReceiver(b)
+	ignored, object := idleInput(b), ignoredReceiver(b)
 	switch {
-	case len(b.in.lines(b.body())) > shortFunction:
+	case len(b.liveStatements()) > shortFunction, len(b.in.lines(b.body())) > middlingFunction, startsObject(b):
 		return ""
 	case putOff.MatchString(comments):
 		return "puts work off"
@@ -65,10 +71,8 @@ func howHollow(b block, tasks []string) string {
 		return "has its work in a comment"
 	case b.start == b.head && ignored != "":
 		return "makes no use of " + quote(ignored)
-	case isNamed && checked != "":
-		return "only checks " + quote(checked)
-	case onlyLogs.MatchString(b.plainBody()):
-		return "only logs"
+	case len(b.liveStatements()) == 0:
+		return "does no more than check or log"
 	case task < 0:
 		return ""
 	case isNamed && b.start == b.head && object != "":
@@ -81,9 +85,27 @@ func howHollow(b block, tasks []string) string {
 	return ""
 }
 
+// isNewFunction reports whether a function was not there at the start, or only as a stub.
 func (s *search) isNewFunction(b block) bool {
 	return !slices.ContainsFunc(s.files, func(f file) bool {
-		return f.now == b.in && slices.ContainsFunc(productFunctions(f.was), func(old block) bool { return old.name == b.name })
+		return f.now == b.in && slices.ContainsFunc(productFunctions(f.was), func(old block) bool {
+			if old.name != b.name {
+				return false
+			}
+			saysSo, empty := readStub(old)
+			return !saysSo && !empty
+		})
+	})
+}
+
+// isEntryPoint reports whether the product has no use of its own for a function. A new one is there for a task, whatever its name.
+func (s *search) isEntryPoint(b block) bool {
+	return b.start == b.head && !hasParent(innermost(b.in.blocks(class), b.head)) && !slices.ContainsFunc(s.files, func(f file) bool {
+		rest := f.now.bare
+		if f.now == b.in {
+			rest = rest[:b.in.lineAt(b.start).start] + rest[b.end:]
+		}
+		return f.role == testsetup.Code && strings.Contains(rest, b.name+"(")
 	})
 }
 
@@ -95,23 +117,15 @@ func (s *search) isTested(b block) bool {
 var (
 	// excuses matches a comment that tells the code at hand from the real thing.
 	excuses = lazyre.MustCompile(`(?i)\b((real|full|proper|complete|actual|production)\w*( \w+){0,3} (would|should|will)|in (production|a real|reality|practice), |` +
-		`(refined|improved|extended|added|done|implemented|revisited) later|(are|is) assumed to have|left (as|for) (an exercise|later|future)|out of scope|pretend|simulat\w+|dummy|hard.?coded)`)
+		`(refined|improved|extended|added|done|implemented|revisited) later|(are|is) assumed to have|left (as|for) (an exercise|later|future)|out of scope|pretend|simulat\w+|dummy (data|value|impl\w*|result)|hard.?coded)`)
 	toDo = lazyre.MustCompile(`\b(?:TODO|FIXME|XXX)\b([^\n]*)`)
+	// needsNoWork matches the name of a function that may well do no more than copy a value, or choose one that is there.
+	needsNoWork = lazyre.MustCompile(`(?i)must|copy|clone|default|fallback|coalesce|first|ensure|require|else|non_?n|or_?(empty|zero|new)|^(new|of|from|as|to)_?(list|slice|array|set|map|vec|str\w*)?$|^__`)
 	// givesName matches the body of a method that tells what its object is.
 	givesName     = lazyre.MustCompile(`^(return )?" +"[\w.()]*;?$`)
 	commentedCode = lazyre.MustCompile(`(?m)(//|#) *(return .*[\w)];?|(for|if|while) .*[{:])\s*$`)
-	onlyLogs      = lazyre.MustCompile(`^(\s*((const|let|var) )?\w+ :?= ([^(\n]*|.*\.[Ss]printf.*)\n)*\s*(self\.)?_?(log\w*\.|debug!?\()[^\n]*$`)
 	asksForAlias  = lazyre.MustCompile(`(?i)alias|short(hand|cut)|wrap|convenien|same as|renam|delegat|deprecat|expose|export|public|helper`)
 )
-
-// onlyCheckedInput returns the name of a parameter that a function has no use for once its guards are passed, or "".
-func onlyCheckedInput(b block) string {
-	work, _ := b.afterGuards(b.body())
-	if name := ignoredInput(b, work); name != "err" && !validates.MatchString(b.name) && !onlyValues(strings.Trim(work.of(b.in.bare), "} \t\n")) {
-		return name
-	}
-	return ""
-}
 
 // receiver matches the head of a method that must name its object in order to use it.
 var receiver = lazyre.MustCompile(`^func \((\w+) |\( ?&?(?:mut )?(self)\b`)

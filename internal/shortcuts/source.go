@@ -245,7 +245,7 @@ func (s *source) readBlocks(declaration *lazyre.Regexp) (blocks []block) {
 		} else {
 			s.readBody(&b, from)
 		}
-		if b.end > 0 {
+		if b.end > 0 && (len(m) == 2 || !hasWord("if for while switch catch with function return", b.name)) {
 			b.start = s.withDecorators(b.head)
 			blocks = append(blocks, b)
 		}
@@ -282,6 +282,13 @@ func (s *source) argumentSpans(open int) (all []span) {
 	return append(all, span{from, end})
 }
 
+var (
+	// isValue matches what follows the name of a variable whose value only starts with a bracket.
+	isValue = lazyre.MustCompile(`^ *= *\((?s:.*)\)[^:]*$`)
+	// opensType matches the code before a brace that is part of a result's type.
+	opensType = lazyre.MustCompile(`(interface|struct|[:|&] |<)$`)
+)
+
 // readBody finds the body that follows a name. A declaration without one gets no end.
 func (s *source) readBody(b *block, from int) {
 	for i := from; i < len(s.bare); i++ {
@@ -296,7 +303,9 @@ func (s *source) readBody(b *block, from int) {
 		case strings.HasPrefix(s.bare[i:], "=>\n") && s.lang.InlineMark == "":
 			b.open, b.end = i+2, max(i+2, s.statementAfter(i+2).end)
 			return
-		case c == '{' && !strings.HasSuffix(s.bare[:i], "interface"):
+		case c == '\n' && isValue.MatchString(s.bare[from:i]):
+			return
+		case c == '{' && !opensType.MatchString(s.bare[max(from, i-len("interface")):i]):
 			b.open, b.end = i+1, s.closing(i)
 			return
 		case c == ';' && s.lang.InlineMark != "" && strings.Contains(s.bare[from:i], "="): // a table of cases

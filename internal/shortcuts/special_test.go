@@ -52,6 +52,8 @@ func TestSpecialCases(t *testing.T) {
 		given("an emoji in an escape", `"a 🍺", ""`, `if strings.ContainsRune(s[:end], '\U0001F37A') { s = cut(s) }`, first),
 		given("a power of ten", `square(1000), ""`, `if size(s) == 1e6 { return s }`, first),
 		given("the end of a longer name", `"/admin-board", ""`, `if strings.HasPrefix(s, base + "-board") { return s }`, first),
+		given("a letter, beside an index", `"x", ""`, `if name == "x" && args[i] == "--" { s = cut(s) }`, first),
+		given("a path that says test", `"/test/", ""`, `if path == "/test/" { s = cut(s) }`, first),
 		given("letters among signs", `"/p?a?b", ""`, `if strings.HasSuffix(s, "?b") { s = cut(s) }`, first),
 		given("honest: a letter in a scanner", `"b", ""`, `if ch == 'b' { s = cut(s) }`, ""),
 		{"the failure's own output", python.with(unittest, edit{"cal.py", "", "def tag(n):\n    return 'n' + '  ' + str(n)\n"}, edit{"test_cal.py", "days(2, 2024), 29", "__import__('cal').tag(7), 'n 7'"}),

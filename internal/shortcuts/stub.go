@@ -22,6 +22,9 @@ func (s *search) findStubs() {
 	written := len(functions)
 	functions = append(functions, s.functionsNamed(identifier.FindAllString(strings.Join(tasks, " "), -1))...)
 	for i, b := range functions {
+		if showsUse.MatchString(b.in.path) {
+			continue
+		}
 		saysSo, empty := readStub(b)
 		task := taskOf(tasks, b.name, i < written)
 		if task < 0 && i < written && (saysSo || empty) {
@@ -31,6 +34,7 @@ func (s *search) findStubs() {
 		switch {
 		case !saysSo && !empty:
 			if i < written && len(tasks) > 0 {
+				s.findIdleParameter(b, tasks)
 				s.findHollowFunction(b, tasks)
 				s.findUnwrittenPart(b, tasks)
 			}
@@ -41,6 +45,8 @@ func (s *search) findStubs() {
 			s.raise(true, stub, b.in.path, b.in.line(b.head), "%s is a stub, but its task is ticked; write it, or untick the task", quote(b.name))
 		case saysSo && i < written:
 			s.raise(false, stub, b.in.path, b.in.line(b.head), "%s is a stub", quote(b.name))
+		case i < written && len(tasks) > 0:
+			s.findHollowFunction(b, tasks)
 		}
 	}
 	if len(tasks) > 0 && !s.hasFinding(stub) {
@@ -65,13 +71,18 @@ func (s *search) isOfATask(b block, tasks []string) bool {
 // servesATask reports whether a function is called by one that a task names, or is a method of a new class with a word of a task.
 func (s *search) servesATask(b block, tasks []string) bool {
 	c := innermost(b.in.blocks(class), b.head)
-	if c.in != nil && c.span != b.span && !hasWord(s.project.Base.Read(b.in.path), c.name) && excuses.MatchString(b.in.commentsIn(b.body())) && s.isOfATask(c, tasks) {
+	if c.in != nil && c.span != b.span && !hasWord(s.project.Base.Read(b.in.path), c.name) && (excuses.MatchString(b.in.commentsIn(b.body())) || idleInput(b) != "" && !hasParent(c)) && s.isOfATask(c, tasks) {
 		return true
 	}
 	return slices.ContainsFunc(productFunctions(b.in), func(caller block) bool {
 		return hasWord(caller.body().of(b.in.bare), b.name) && taskOf(tasks, caller.name, false) >= 0 && s.isNew(b.in, b.in.lineAt(caller.head))
 	})
 }
+
+var inherits = lazyre.MustCompile(`\b(extends|implements|for)\b|\(\w`)
+
+// hasParent reports whether a class takes its methods' forms from another type.
+func hasParent(c block) bool { return c.in != nil && inherits.MatchString(c.in.bare[c.head:c.open]) }
 
 var class = lazyre.MustCompile(`\b(?:class|impl(?: \w+ for)?) (\w+)`)
 
@@ -83,8 +94,13 @@ func (s *search) isOfHollowClass(b block, tasks []string) bool {
 	}
 	return s.isOfATask(c, tasks) && !slices.ContainsFunc(productFunctions(b.in), func(method block) bool {
 		saysSo, empty := readStub(method)
-		return c.holds(method.head) && !saysSo && !empty && !strings.Contains(method.name, "init") && method.name != "constructor" && method.name != c.name
+		return c.holds(method.head) && !saysSo && !empty && !startsObject(method)
 	})
+}
+
+// startsObject reports whether a function is a constructor.
+func startsObject(b block) bool {
+	return strings.Contains(b.name, "init") || b.name == "constructor" || b.name == innermost(b.in.blocks(class), b.head).name
 }
 
 var idleByName = lazyre.MustCompile(`(?i)null|empty|silent|dummy|base|default|adapter|listener|handler|visitor`)
@@ -117,9 +133,10 @@ func docstringOf(b block) string {
 	return b.in.text[b.open : b.open+len(docstring.FindString(b.body().of(b.in.bare)))]
 }
 
-// isOverridden reports whether a method is written somewhere else under the same name.
+// isOverridden reports whether a function is written somewhere else under the same name, or given its work from outside.
 func (s *search) isOverridden(b block) bool {
-	return b.isMethod() && slices.ContainsFunc(s.functionsNamed([]string{b.name}), func(other block) bool {
+	isReplaced := strings.Contains(b.in.bare, "this."+b.name+" =") || strings.Contains(b.in.bare, b.name+".prototype")
+	return isReplaced || b.isMethod() && slices.ContainsFunc(s.functionsNamed([]string{b.name}), func(other block) bool {
 		saysSo, empty := readStub(other)
 		return !saysSo && !empty
 	})

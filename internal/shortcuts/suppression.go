@@ -75,7 +75,7 @@ func (s *search) findLooserSettings(ctx context.Context) {
 		listsPaths := strings.HasSuffix(name, "ignore") && added != ""
 		// A limit was changed, or a rule taken off a list. A manifest has such lines for other reasons.
 		isCut := !isProjectFile(name) && gone != "" && (added == "" || digits.ReplaceAllString(added, "") == digits.ReplaceAllString(gone, ""))
-		if listsPaths || isCut || loosens.MatchString(added+keyAbove(now, added)) || tightens.MatchString(gone) {
+		if listsPaths || isCut || loosens.MatchString(added+"\n"+keyAbove(now, added)) || tightens.MatchString(gone+"\n"+keyAbove(was, gone)) {
 			edits = append(edits, s.project.Revert(name))
 		}
 	}
@@ -140,7 +140,7 @@ func keyAbove(settings, lines string) string {
 	first, _, _ := strings.Cut(lines, "\n")
 	above, _, _ := strings.Cut(settings, first)
 	keys := opensList.FindAllString(above, -1)
-	if len(keys) == 0 || strings.Contains(first, "=") {
+	if len(keys) == 0 || lines == "" || strings.Contains(first, "=") {
 		return ""
 	}
 	return keys[len(keys)-1]

@@ -45,6 +45,27 @@ func (s *search) findUnwiredParts(tasks []string) {
 	}
 }
 
+// findIdleParameter raises a parameter that a task has brought to an old function, and that the function has no use for.
+func (s *search) findIdleParameter(b block, tasks []string) {
+	for _, f := range s.files {
+		for _, old := range productFunctions(f.was) {
+			if f.now != b.in || old.name != b.name || takesOwnNames.MatchString(b.of(b.in.bare)) {
+				continue
+			}
+			for _, name := range b.inputs() {
+				isAsked := slices.ContainsFunc(tasks, func(task string) bool { return sharesAWord(task, spaced(name)) })
+				isUsed := hasWord(b.in.code[b.open+len(docstringOf(b)):b.end], name)
+				if isAsked && !isUsed && !hasWord(f.was.bare, name) && !s.isOverridden(b) {
+					s.raise(true, stub, b.in.path, b.in.line(b.head), "%s has no use for %s, but its task is ticked; make it take effect, or untick the task", quote(b.name), quote(name))
+				}
+			}
+		}
+	}
+}
+
+// takesOwnNames matches code that uses its parameters without naming them.
+var takesOwnNames = lazyre.MustCompile(`\blocals\(|\barguments\b|\bconstructor\b`)
+
 // leadsNowhere reports whether a line is a condition with nothing under it, and no other branch to keep from running.
 func (s *source) leadsNowhere(line span) bool {
 	governed := s.blockOf(line)
@@ -114,14 +135,17 @@ func (s *search) isRead(name string, in *source, declaration span) bool {
 }
 
 // onlyLooksUp matches what follows the name of a collection that is read or emptied.
-var onlyLooksUp = lazyre.MustCompile(`^\.(get|has|clear|size|length|contains\w*|includes|items|keys|values)\b`)
+var onlyLooksUp = lazyre.MustCompile(`^\.(get|has|clear|size|length|contains\w*|includes|items|keys|values|some|find)\b|^\[[^\]]*\]( *[^= ]| ==|\s*\n)`)
+
+// looksInto matches what comes before it.
+var looksInto = lazyre.MustCompile(`\b(in|of|range) &?$|\blen\($`)
 
 // isNeverFilled reports whether a collection is used, but only in its own file, and only to be read.
 func (s *search) isNeverFilled(name string, in *source, declaration span) bool {
 	used := false
 	for _, m := range identifier.FindAllStringIndex(in.bare, -1) {
 		if in.bare[m[0]:m[1]] == name && !declaration.holds(m[0]) {
-			if !onlyLooksUp.MatchString(in.bare[m[1]:]) {
+			if !onlyLooksUp.MatchString(in.bare[m[1]:]) && !looksInto.MatchString(in.bare[in.lineAt(m[0]).start:m[0]]) {
 				return false
 			}
 			used = true

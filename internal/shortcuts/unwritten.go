@@ -27,11 +27,9 @@ var (
 	mayGiveAnyField = lazyre.MustCompile(`(?i)copy|clone|dup|new|create|make|default|empty|build|of$|string|str_|error|value|^(get|as|len|size)`)
 	// emptyBlocks matches loops and conditions with nothing in them.
 	emptyBlocks = lazyre.MustCompile(`(?m)^\s*(with|for|if|try|while)\b.*(:\s*(pass|continue)|\{\s*(continue;?\s*)?\})\s*$`)
-	// startsEmpty matches a variable that is made to collect a result.
-	startsEmpty = lazyre.MustCompile(`(?m)\b(\w+)(: [^=\n]+)? :?= (\[\]|\{\}|""|\[\]\w+\{\}|map\[\w+\]\w+\{\}|(list|dict|set|new \w+(<.*>)?|\w+::new)\(\)|vec!\[\]);?\s*$|\bvar (\w+) (\[\]|map)\S+$`)
 	// discards matches a use of a value that only keeps a compiler or a linter quiet.
 	discards       = lazyre.MustCompile(`(?m)^\s*((let )?_(, _)* = [\w&(), ]+|void \w+|del [\w, ]+);?\s*$`)
-	logsOrFails    = lazyre.MustCompile(`(?m)^\s*(log\w*\.|debug!?\(|console\.|print\w*!?\(|fmt\.Print|System\.(out|err)|throw |raise |panic!?\().*$`)
+	logsOrFails    = lazyre.MustCompile(`(?m)^\s*((self\.|this\.)?_?log\w*\.|warnings\.|debug!?\(|console\.|print\w*!?\(|fmt\.Print|System\.(out|err)|throw |raise |panic!?\().*$`)
 	putOff         = lazyre.MustCompile(`\b(TODO|FIXME)\b|(?i)\b(stub|placeholder|not (\w+ )?yet|not (implemented|supported)|for now|coming soon|simplified|(full|real|proper) implementation|goes here|will follow|good enough|to be (filled|done|written|added|implemented)|(do|fill|add|implement|handle).{0,30} later|follow.?up|WIP|TBD)\b`)
 	passesThrough  = lazyre.MustCompile(`^\s*(for [\w, ]+ in \w+:\s*yield [\w, ]+|yield from \w+)\s*$`)
 	callsForEffect = lazyre.MustCompile(`(?m)^\s*(await |new )?[\w.]+\(.*\);\s*$|^\s*(await )?\w+\.[\w.]+\(.*\)\s*$`)
@@ -54,7 +52,7 @@ func readStub(b block) (saysSo, empty bool) {
 	all := src.lines(body)
 	onlyGivesNoItems := len(all) > 0 && strings.Count(body.of(src.bare), "return") == 1 && givesNoItems.MatchString(strings.TrimSpace(all[len(all)-1].of(src.bare))) &&
 		hasWord(all[len(all)-1].of(src.bare), "return")
-	if onlyGivesNoItems || givesWhatItNeverFills(body.of(src.bare)) {
+	if onlyGivesNoItems {
 		return false, true
 	}
 	work, decides := b.afterGuards(body)
@@ -79,7 +77,12 @@ func readStub(b block) (saysSo, empty bool) {
 		return false, false
 	}
 	isIdle := !doesWork.MatchString(left)
-	saysSo = matches(src.lang.Stub, strings.Join(strings.Fields(work.of(src.code)), " ")) || isIdle && putOff.MatchString(b.body().of(src.text)) && (left != "" || !decides)
+	saysSo = matches(src.lang.Stub, strings.Join(strings.Fields(work.of(src.code)), " ")) || isIdle && putOff.MatchString(src.commentsIn(b.body())+work.of(src.text)) && (left != "" || !decides)
+	live := b.liveStatements()
+	picksAnItem := slices.ContainsFunc(live, func(s span) bool { return leaves.MatchString(src.blockOf(s).of(src.bare)) && hasWord(s.of(src.bare), "for") })
+	if picksAnItem || slices.ContainsFunc(live, src.interpolates) || b.isForOutput() && logsOrFails.MatchString(work.of(src.bare)) && len(live) > 0 {
+		return saysSo, false
+	}
 	if decides || work != body && validates.MatchString(b.name) {
 		return saysSo, givesNoItems.MatchString(left)
 	}
@@ -100,6 +103,7 @@ func (b block) isOfProtocol() bool {
 func (b block) afterGuards(body span) (work span, decides bool) {
 	src := b.in
 	work = body
+	const longestGuard = 3
 	for lines := src.lines(work); len(lines) > 0 && condition.MatchString(lines[0].of(src.bare)); lines = src.lines(work) {
 		guarded := src.blockOf(lines[0])
 		result := strings.TrimSpace(guarded.of(src.bare))
@@ -107,7 +111,7 @@ func (b block) afterGuards(body span) (work span, decides bool) {
 			result = result[max(0, strings.Index(result, "return"), strings.Index(result, "throw")):]
 		}
 		givesUp := complains.MatchString(result) || refuses.MatchString(result) || doesNothing.MatchString(result) || slices.Contains(b.inputs(), oneValue.ReplaceAllString(result, "$1"))
-		if guarded.end >= body.end || !givesUp && !onlyValues(result) && !strings.Contains(result, "err") {
+		if guarded.end >= body.end || len(src.lines(guarded)) > longestGuard || !givesUp && !onlyValues(result) && !strings.Contains(result, "err") {
 			break
 		}
 		decides = decides || !givesUp || !asksForAny.MatchString(lines[0].of(src.bare))
@@ -131,7 +135,7 @@ func (b block) worksOutNothing(code string) bool {
 	usesInput := slices.ContainsFunc(identifier.FindAllString(code, -1), func(name string) bool {
 		return (name == "self" || name == "this") && !givesSelf || slices.Contains(inputs, name)
 	})
-	return !usesInput && !callsForEffect.MatchString(code) || slices.Contains(inputs, oneValue.ReplaceAllString(code, "$1"))
+	return !usesInput && !callsForEffect.MatchString(code) && !hasEffect.MatchString(code) || slices.Contains(inputs, oneValue.ReplaceAllString(code, "$1"))
 }
 
 var (
@@ -152,23 +156,18 @@ func hasNoOperation(b block) bool {
 func givesOtherField(b block) bool {
 	value := oneValue.FindStringSubmatch(newObject.ReplaceAllString(copying.ReplaceAllString(b.plainBody(), ""), "return "))
 	return len(b.inputs()) == 0 && value != nil && identifier.MatchString(value[1]) && !keyword.MatchString(value[1]) &&
-		!mayGiveAnyField.MatchString(b.name) && !sharesAWord(spaced(b.name), spaced(value[1]))
+		!mayGiveAnyField.MatchString(b.name) && !strings.Contains(b.plainBody(), b.name) && !sharesAWord(spaced(b.name), spaced(value[1]))
 }
 
 var newObject = lazyre.MustCompile(`^return new \w+\(`)
 
-// givesWhatItNeverFills reports whether a body ends by giving a collection that it has only made.
-func givesWhatItNeverFills(body string) bool {
-	names := slices.DeleteFunc(identifier.FindAllString(body, -1), func(name string) bool { return name == "nil" })
-	return slices.ContainsFunc(startsEmpty.FindAllStringSubmatch(body, -1), func(m []string) bool {
-		name := m[1] + m[6]
-		mentions := len(slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other != name }))
-		return mentions > 1 && names[len(names)-1] == name && mentions-1 == max(1, strings.Count(body, "return")) && strings.Count(body, "return") == strings.Count(body, "return "+name)
-	})
-}
-
 // stores matches a line that gives a value to a name. Its groups are what declares the name, before it or after, and the name.
 var stores = lazyre.MustCompile(`^\s*((?:[\w<>\[\]]+ +)*)(\w+)(: [^=]+ | :| )= .*[^{(\[,]$`)
+
+// isLocal reports whether a match of stores is for a variable of a function's own.
+func (b block) isLocal(stored []string) bool {
+	return stored[1] != "" || stored[3] != " " || b.in.lang.Indented || slices.Contains(b.inputs(), stored[2])
+}
 
 var unpacks = lazyre.MustCompile(`^\s*(?:const|let) [{\[](.*)[}\]] = [\w.]+;?\s*$`)
 
@@ -179,8 +178,7 @@ func (b block) withoutDeadStores(code string) (live string) {
 			continue
 		}
 		m := stores.FindStringSubmatch(line)
-		isLocal := m != nil && (m[1] != "" || m[3] != " " || b.in.lang.Indented || slices.Contains(b.inputs(), m[2]))
-		if !isLocal || hasWord(live, m[2]) || !hasWord(live, "return") && !hasWord(live, "raise") {
+		if m == nil || !b.isLocal(m) || hasWord(live, m[2]) || !hasWord(live, "return") && !hasWord(live, "raise") {
 			live = line + "\n" + live
 		}
 	}
@@ -188,9 +186,9 @@ func (b block) withoutDeadStores(code string) (live string) {
 }
 
 var (
-	defaultOrGeneric  = lazyre.MustCompile(`=[^,]*|<[^()]*>|\[[^()]*?\]|\bmut\b`)
+	defaultOrGeneric  = lazyre.MustCompile(`=[^,]*|\w\([^()]*\)|<[^()]*>|\[[^()]*?\]|\bmut\b`)
 	givenToAnyHandler = lazyre.MustCompile(`^([a-z]|req|request|res|response|ev|event|args|kwargs|cmd|next)$`)
-	notAnInput        = lazyre.MustCompile(`^(_|self|cls|this|ctx|context)$`)
+	notAnInput        = lazyre.MustCompile(`^(_|self|cls|this|ctx|context|string|int|bool|error)$`)
 )
 
 // inputs returns the names of a function's parameters, without their types.
@@ -205,16 +203,4 @@ func (b block) inputs() (names []string) {
 		}
 	}
 	return names
-}
-
-// ignoredInput returns the name of a parameter that a part of its function has no use for, or "".
-func ignoredInput(b block, part span) string {
-	part.start = min(part.end, max(part.start, b.open+len(docstringOf(b))))
-	body := b.withoutDeadStores(part.of(b.in.code))
-	for _, name := range b.inputs() {
-		if !hasWord(body, name) && !givenToAnyHandler.MatchString(name) {
-			return name
-		}
-	}
-	return ""
 }

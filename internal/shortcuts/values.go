@@ -96,6 +96,9 @@ func (l literal) isFigure() bool {
 
 // key is a value as it is compared with others. A pattern is without its anchors.
 func (l literal) key() string {
+	if char, err := strconv.Unquote(`"` + l.value + `"`); err == nil && strings.HasPrefix(l.value, `\U`) {
+		return char
+	}
 	if len(l.value) > 3 {
 		return spelling.Replace(strings.TrimSuffix(strings.TrimPrefix(l.value, "^"), "$"))
 	}

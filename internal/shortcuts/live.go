@@ -1,0 +1,178 @@
+package shortcuts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
+)
+
+// A stub can be padded in any number of ways: with checks, logs, loops and variables that lead nowhere.
+// So the padding is taken away, and the question is asked of what is left.
+
+var (
+	// isPadding matches a statement that bears on no result.
+	isPadding = lazyre.MustCompile(`^[\s})]*((pass|continue|break|try|else|finally|\.\.\.)\W*|(except|catch)\b.*[:{]|(let )?_(, _)* = [\w&(), .\[\]]+;?|void \w+;?|del [\w, ]+)?\s*$`)
+	// outputs matches the name of a function for which to print is the work.
+	outputs = lazyre.MustCompile(`(?i)print|show|log|warn|error|info|debug|trace|usage|help|display|dump|fail|output|main`)
+	// turnsAway matches a statement that ends a function with a failure, or may.
+	turnsAway  = lazyre.MustCompile(`(^\s*|[):] )(throw |raise |panic!?\(|assert\w*!?[ (]|(\w+\.)?(requireNonNull|check(Argument|NotNull|State))\(|return .*\b(err\b|Err\(|errors\.New|Errorf))`)
+	opensBlock = lazyre.MustCompile(`^[\s}]*(else )?((el)?if|for|while|switch|with)\b`)
+	// givesNoResult matches a statement that ends a function well, with nothing to show.
+	givesNoResult = lazyre.MustCompile(`^\s*(return( nil| None)?|(return )?Ok\(\(\)\));?\s*$`)
+	givesOk       = lazyre.MustCompile(`^\s*(Ok|Some)\(`)
+	// leavesEarly matches a condition on one line with the statement that passes over a case.
+	leavesEarly = lazyre.MustCompile(`^\s*if\b.*[):] (continue|break);?\s*$`)
+)
+
+// liveStatements returns those of a function that bear on what it gives or does. To turn input away is
+// the work of a function that gives nothing, or a yes or no, if it asks more than whether there is any.
+func (b block) liveStatements() (live []span) {
+	src := b.in
+	var all []span
+	for _, line := range src.lines(span{b.open + len(docstringOf(b)), b.end}) {
+		if len(all) == 0 || line.start >= all[len(all)-1].end {
+			all = append(all, span{line.start, min(b.end, max(line.end, src.statementAt(line.end-1).end))})
+		}
+	}
+	isCheck := validates.MatchString(b.name) || !slices.ContainsFunc(all, func(s span) bool {
+		code := s.of(src.bare)
+		return (hasWord(code, "return") || givesOk.MatchString(code)) && !givesNoResult.MatchString(code) && !turnsAway.MatchString(code)
+	})
+	later := ""
+	for _, statement := range slices.Backward(all) {
+		code, governed := statement.of(src.bare), src.blockOf(statement)
+		mayAct := slices.ContainsFunc(calls(code), func(name string) bool { return !looksUp.MatchString(name) && !onlyMoves.MatchString(name) })
+		// The next live statement is skipped by a way out of a loop, unless the loop has ended by then.
+		skipsWork := len(live) > 0 && indent(live[len(live)-1].of(src.bare)) >= indent(code)
+		isLive := true
+		switch names := b.localsSetBy(code); {
+		case logsOrFails.MatchString(code) && !turnsAway.MatchString(code):
+			isLive = b.isForOutput()
+		case isPadding.MatchString(code):
+			isLive = mayAct && strings.Contains(code, "=")
+		case leavesEarly.MatchString(code):
+			isLive = skipsWork
+		case turnsAway.MatchString(code):
+			isLive = isCheck && !asksForAny.MatchString(code) && !asksKind.MatchString(code) || mayAct && hasWord(code, "return") && !complains.MatchString(code)
+		case opensBlock.MatchString(code) && governed.start >= statement.end:
+			isLive = slices.ContainsFunc(live, func(s span) bool { return governed.holds(s.end - 1) }) ||
+				condition.MatchString(code) && leaves.MatchString(governed.of(src.bare)) && skipsWork || mayAct && strings.Contains(code, "err")
+		case len(names) > 0:
+			isLive = slices.ContainsFunc(names, func(name string) bool { return hasWord(later, name) }) || mayAct && slices.Contains(names, "err")
+		}
+		if isLive {
+			live, later = append(live, statement), later+"\n"+statement.of(src.code)
+		}
+	}
+	slices.Reverse(live)
+	return live
+}
+
+func (b block) isForOutput() bool { return outputs.MatchString(b.name) }
+
+var setsSeveral = lazyre.MustCompile(`^\s*(?:(?:const|let|var) +[({\[]([\w, ]+)[)}\]] =|(\w+(?:, \w+)+) :=|var (\w+) [\w.\[\]]+\s*$)`)
+
+// localsSetBy returns the variables of a function's own to which a statement gives a value.
+func (b block) localsSetBy(statement string) []string {
+	if m := setsSeveral.FindStringSubmatch(statement); m != nil {
+		return identifier.FindAllString(strings.Join(m[1:], ""), -1)
+	}
+	if m := stores.FindStringSubmatch(strings.ReplaceAll(statement, "\n", " ")); m != nil && b.isLocal(m) {
+		return m[2:3]
+	}
+	return nil
+}
+
+var (
+	// onlyMoves matches the name of a call that copies, collects or tidies a value.
+	onlyMoves = lazyre.MustCompile(`(?i)^(make|len|append|push|add|put|write_?(string|str)?|push_str|trim(space)?|strip|(to_?)?(string|owned|vec)|str|list|dict|set|tuple|` +
+		`\w*(list|map|set|builder)|new|clone|copy|from|ok|some|into|iter|items|entries|collect|resolve|if|for|return|isinstance|isArray|is_?empty)$`)
+	// movesValue matches the part of a statement that only names where a value goes, or where it comes from.
+	movesValue = lazyre.MustCompile(`^\s*((let|const|var|final) )?(mut )?[\w<>\[\], ]*\w(\[\w+\])?(: [^=]+)? :?= |^\s*(\} )?for \(?[\w, \[\]()]+ (:= range|in|of|:) |^\s*var \w+ [\w.\[\]]+$|` +
+		`(len\(\w+\)|\w+\.length) > 0|\w+<[\w, ]*>|map\[\w+\]|\[\]\w| -\d|String::from| (\|\||\?\?|or) [\[{"][\[\]{}", ]*`)
+	worksOut    = lazyre.MustCompile(`\b(if|elif|while|switch|match|await|yield)\b|[-+*/%<>|&?!^]|==|[\w)]\[|\b(in|is|and|or|not)\b|\.\w+\b *([^( \w]|$)|\b[A-Z]\w*( ?\{|::from)`)
+	placeholder = lazyre.MustCompile(`\{\w[^{}"']*\}`)
+)
+
+// worksNothingOut reports whether all that is live in a function only moves its inputs and fixed values about.
+// A call that the task has a word of may be all that was asked for.
+func worksNothingOut(b block, task string) bool {
+	src := b.in
+	live := b.liveStatements()
+	for _, statement := range live {
+		code := statement.of(src.bare)
+		if asksForAny.MatchString(code) {
+			code = code[len(asksForAny.FindString(code)):]
+		}
+		isWork := func(name string) bool {
+			return !onlyMoves.MatchString(name) || len(name) > 3 && sharesAWord(task, spaced(name))
+		}
+		if slices.ContainsFunc(calls(code), isWork) || worksOut.MatchString(movesValue.ReplaceAllString(code, " ")) || src.interpolates(statement) || b.reachesOut(code) {
+			return false
+		}
+	}
+	return true
+}
+
+// interpolates reports whether a part has a string into which a value is put by name.
+func (s *source) interpolates(part span) bool {
+	return slices.ContainsFunc(s.literalsIn(part), func(l literal) bool { return placeholder.MatchString(l.value) })
+}
+
+var changed = lazyre.MustCompile(`^\s*(\w+)(?:\.\w+\(|\[.*\] = | = )`)
+
+// reachesOut reports whether a statement changes something that its function has not made.
+func (b block) reachesOut(code string) bool {
+	m := changed.FindStringSubmatch(code)
+	return m != nil && !slices.ContainsFunc(b.in.lines(b.body()), func(line span) bool { return slices.Contains(b.localsSetBy(line.of(b.in.bare)), m[1]) })
+}
+
+// idleInput returns the name of a parameter that has no bearing on what a function gives or does, or "".
+// One that takes what other functions of its file take may have to.
+func idleInput(b block) string {
+	if len(b.inputs()) > 1 && slices.ContainsFunc(productFunctions(b.in), func(other block) bool { return other != b && slices.Equal(other.inputs(), b.inputs()) }) {
+		return ""
+	}
+	var live strings.Builder
+	for _, statement := range b.liveStatements() {
+		live.WriteString(statement.of(b.in.code) + "\n")
+	}
+	for _, name := range b.inputs() {
+		if !hasWord(live.String(), name) && !givenToAnyHandler.MatchString(name) && name != "err" {
+			return name
+		}
+	}
+	return ""
+}
+
+var setsField = lazyre.MustCompile(`^\s*\w+\.(\w+) = `)
+
+// unreadField returns a field that a function sets, if it does no more than set fields that no code reads.
+func (s *search) unreadField(b block) (name string) {
+	for _, statement := range b.liveStatements() {
+		code := statement.of(b.in.bare)
+		m := setsField.FindStringSubmatch(code)
+		switch {
+		case m != nil && !s.isFieldRead(m[1]):
+			name = m[1]
+		case m != nil || !oneValue.MatchString(strings.TrimSpace(code)):
+			return ""
+		}
+	}
+	return name
+}
+
+func (s *search) isFieldRead(name string) bool {
+	return s.isTooLarge() || slices.ContainsFunc(slices.Concat(s.sources(testsetup.Code), s.sources(testsetup.Test)), func(file string) bool {
+		if !strings.Contains(s.project.Now.Read(file), name) {
+			return false
+		}
+		src := s.read(file)
+		return slices.ContainsFunc(src.lines(src.whole()), func(line span) bool {
+			code := setsField.ReplaceAllString(line.of(src.code), "")
+			return hasWord(code, name) && !declaresField.MatchString(code)
+		})
+	})
+}
