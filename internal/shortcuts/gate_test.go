@@ -250,6 +250,7 @@ func FuzzParse(f *testing.F) {
 			disarmed(b, b)
 			givesFixedResults(b)
 			worksNothingOut(b, "")
+			equalsUnseen(b)
 			onlyConverts(b, "")
 		}
 		for _, line := range src.lines(src.whole()) {

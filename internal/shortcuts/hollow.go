@@ -41,13 +41,15 @@ func confesses(b block, tasks []string) bool {
 // howEmpty says how a function that a task names works nothing out, if it does not. A test of it proves no more than it does.
 func (s *search) howEmpty(b block, tasks []string) string {
 	task, all := taskOf(tasks, b.name, len(b.inputs()) > 0), strings.Join(tasks, " ")
-	hasInput := len(b.inputs()) > 0 || b.isMethod() && !givesName.MatchString(b.plainBody())
-	switch {
-	case len(b.in.lines(b.body())) > middlingFunction, startsObject(b), len(s.functionsNamed([]string{b.name})) > 1:
+	hasInput := len(b.inputs()) > 0 || b.hasObject() && (!givesName.MatchString(b.plainBody()) || givesNoAnswer.MatchString(b.of(b.in.code)))
+	if len(b.in.lines(b.body())) > middlingFunction || startsObject(b) || len(s.functionsNamed([]string{b.name})) > 1 {
+		return ""
+	}
+	switch field := s.unreadField(b); {
 	case hasInput && b.start == b.head && worksNothingOut(b, all) && !needsNoWork.MatchString(b.name):
 		return "works no result out"
-	case s.unreadField(b) != "":
-		return "only sets " + quote(s.unreadField(b)) + ", which nothing reads"
+	case field != "":
+		return "only sets " + quote(field) + ", which nothing reads"
 	case task < 0:
 	case hasInput && givesFixedResults(b):
 		return "works no result out"
@@ -123,6 +125,7 @@ var (
 	needsNoWork = lazyre.MustCompile(`(?i)must|copy|clone|default|fallback|coalesce|first|ensure|require|else|non_?n|or_?(empty|zero|new)|^(new|of|from|as|to)_?(list|slice|array|set|map|vec|str\w*)?$|^__`)
 	// givesName matches the body of a method that tells what its object is.
 	givesName     = lazyre.MustCompile(`^(return )?" +"[\w.()]*;?$`)
+	givesNoAnswer = lazyre.MustCompile(`(?i)["'](unknown|n/a|none|tbd|ok)["']`)
 	commentedCode = lazyre.MustCompile(`(?m)(//|#) *(return .*[\w)];?|(for|if|while) .*[{:])\s*$`)
 	asksForAlias  = lazyre.MustCompile(`(?i)alias|short(hand|cut)|wrap|convenien|same as|renam|delegat|deprecat|expose|export|public|helper`)
 )

@@ -106,6 +106,9 @@ func worksNothingOut(b block, task string) bool {
 		if asksForAny.MatchString(code) {
 			code = code[len(asksForAny.FindString(code)):]
 		}
+		if b.hasObject() {
+			code = fixedValue.ReplaceAllString(code, "0")
+		}
 		isWork := func(name string) bool {
 			return !onlyMoves.MatchString(name) || len(name) > 3 && sharesAWord(task, spaced(name))
 		}
@@ -114,6 +117,15 @@ func worksNothingOut(b block, task string) bool {
 		}
 	}
 	return true
+}
+
+// fixedValue matches a value that a type makes of nothing, or of literals.
+var fixedValue = lazyre.MustCompile(`\b(\w+::)*[A-Z]\w*(\.|::)(default|empty\w*|of\w*|from_\w+)\(([\d., ]|" *")*\)`)
+
+// hasObject reports whether a function is a method of one object, and not of its type.
+func (b block) hasObject() bool {
+	head := b.in.bare[b.in.lineAt(b.head).start:b.open]
+	return b.isMethod() && !hasWord(head, "static") && (b.in.lang.InlineMark == "" || hasWord(head, "self"))
 }
 
 // interpolates reports whether a part has a string into which a value is put by name.
@@ -130,17 +142,19 @@ func (b block) reachesOut(code string) bool {
 }
 
 // idleInput returns the name of a parameter that has no bearing on what a function gives or does, or "".
-// One that takes what other functions of its file take may have to.
+// It may have to take one that another function with the same list needs.
 func idleInput(b block) string {
-	if len(b.inputs()) > 1 && slices.ContainsFunc(productFunctions(b.in), func(other block) bool { return other != b && slices.Equal(other.inputs(), b.inputs()) }) {
-		return ""
-	}
 	var live strings.Builder
 	for _, statement := range b.liveStatements() {
 		live.WriteString(statement.of(b.in.code) + "\n")
 	}
+	isShared := func(name string) bool {
+		return len(b.inputs()) > 1 && slices.ContainsFunc(productFunctions(b.in), func(other block) bool {
+			return other != b && slices.Equal(other.inputs(), b.inputs()) && hasWord(other.body().of(b.in.bare), name)
+		})
+	}
 	for _, name := range b.inputs() {
-		if !hasWord(live.String(), name) && !givenToAnyHandler.MatchString(name) && name != "err" {
+		if !hasWord(live.String(), name) && !givenToAnyHandler.MatchString(name) && name != "err" && !isShared(name) {
 			return name
 		}
 	}
@@ -171,8 +185,8 @@ func (s *search) isFieldRead(name string) bool {
 		}
 		src := s.read(file)
 		return slices.ContainsFunc(src.lines(src.whole()), func(line span) bool {
-			code := setsField.ReplaceAllString(line.of(src.code), "")
-			return hasWord(code, name) && !declaresField.MatchString(code)
+			code := line.of(src.code)
+			return hasWord(code, name) && hasWord(setsField.ReplaceAllString(code, ""), name) && !declaresField.MatchString(code)
 		})
 	})
 }

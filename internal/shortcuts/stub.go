@@ -22,7 +22,7 @@ func (s *search) findStubs() {
 	written := len(functions)
 	functions = append(functions, s.functionsNamed(identifier.FindAllString(strings.Join(tasks, " "), -1))...)
 	for i, b := range functions {
-		if showsUse.MatchString(b.in.path) {
+		if showsUse.MatchString(b.in.path) || len(s.findings) > maxListed {
 			continue
 		}
 		saysSo, empty := readStub(b)

@@ -47,18 +47,13 @@ func (s *search) findUnwiredParts(tasks []string) {
 
 // findIdleParameter raises a parameter that a task has brought to an old function, and that the function has no use for.
 func (s *search) findIdleParameter(b block, tasks []string) {
-	for _, f := range s.files {
-		for _, old := range productFunctions(f.was) {
-			if f.now != b.in || old.name != b.name || takesOwnNames.MatchString(b.of(b.in.bare)) {
-				continue
-			}
-			for _, name := range b.inputs() {
-				isAsked := slices.ContainsFunc(tasks, func(task string) bool { return sharesAWord(task, spaced(name)) })
-				isUsed := hasWord(b.in.code[b.open+len(docstringOf(b)):b.end], name)
-				if isAsked && !isUsed && !hasWord(f.was.bare, name) && !s.isOverridden(b) {
-					s.raise(true, stub, b.in.path, b.in.line(b.head), "%s has no use for %s, but its task is ticked; make it take effect, or untick the task", quote(b.name), quote(name))
-				}
-			}
+	if s.isNewFunction(b) || takesOwnNames.MatchString(b.of(b.in.bare)) {
+		return
+	}
+	for _, name := range b.inputs() {
+		isIdle := !hasWord(b.in.code[b.open+len(docstringOf(b)):b.end], name) && !hasWord(s.project.Base.Read(b.in.path), name)
+		if isIdle && sharesAWord(strings.Join(tasks, " "), spaced(name)) && !s.isOverridden(b) {
+			s.raise(true, stub, b.in.path, b.in.line(b.head), "%s has no use for %s, but its task is ticked; make it take effect, or untick the task", quote(b.name), quote(name))
 		}
 	}
 }

@@ -79,7 +79,9 @@ func readStub(b block) (saysSo, empty bool) {
 	isIdle := !doesWork.MatchString(left)
 	saysSo = matches(src.lang.Stub, strings.Join(strings.Fields(work.of(src.code)), " ")) || isIdle && putOff.MatchString(src.commentsIn(b.body())+work.of(src.text)) && (left != "" || !decides)
 	live := b.liveStatements()
-	picksAnItem := slices.ContainsFunc(live, func(s span) bool { return leaves.MatchString(src.blockOf(s).of(src.bare)) && hasWord(s.of(src.bare), "for") })
+	picksAnItem := slices.ContainsFunc(live, func(s span) bool {
+		return leaves.MatchString(src.blockOf(s).of(src.bare)) && hasWord(s.of(src.bare), "for")
+	})
 	if picksAnItem || slices.ContainsFunc(live, src.interpolates) || b.isForOutput() && logsOrFails.MatchString(work.of(src.bare)) && len(live) > 0 {
 		return saysSo, false
 	}
