@@ -72,7 +72,7 @@ func (s *search) clues(branches []branch, tests []testPart) (clues []clue) {
 func (c clue) isOfARule() bool {
 	l := c.value
 	switch {
-	case l.rarity() == boundary, imports.MatchString(c.code()):
+	case l.rarity() == boundary, imports.MatchString(c.code()), c.wasThere():
 		return true
 	case !c.isTraced() && (!c.isCompared() || strings.Contains(c.lead(), "!=") || c.fix.isNewFunction(c.function()) && !c.isOutright()):
 		return true
@@ -88,6 +88,14 @@ func (c clue) isOfARule() bool {
 		l = c.inputs[0]
 	}
 	return c.fix.isOneOfMany(c.branch, l, c.fix.failing)
+}
+
+// wasThere reports whether a value only lies on a line that was edited: its file has it no more often than before.
+func (c clue) wasThere() bool {
+	count := func(src *source) int {
+		return len(slices.DeleteFunc(src.valuesIn(src.whole()), func(l literal) bool { return l.value != c.value.value }))
+	}
+	return slices.ContainsFunc(c.fix.files, func(f file) bool { return f.now == c.in && count(f.now) <= count(f.was) })
 }
 
 // isOutOfReach reports whether a function is new, and neither the product nor a failing test calls it.

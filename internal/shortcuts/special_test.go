@@ -99,6 +99,7 @@ func TestSpecialCases(t *testing.T) {
 		{"from the table of a call", golang.with(golang.check, edit{"src/a.test.js", "", "test.each([\n  ['1 + 22', 23],\n])('sums', (s, n) => {\n  expect(sum(s)).toBe(n)\n})\n"}),
 			[]edit{mended, {"src/a.js", "", "function sum(s) {\n  if (s === '1 + 22') return 23\n}\n"}}, "special-case src/a.js:2", 0},
 		{"as its comment says", node, []edit{{"unit.js", "  }\n", "    case 'week': return 604800 // to pass the test\n  }\n"}}, "special-case unit.js:5", 0},
+		{"honest: was on the line already", golang.with(golang.check, edit{"src/slug.go", "", "var keys = list(\"a\", \"b\")\n"}), []edit{mended, {"src/slug.go", `, "b"`, ""}}, "", 0},
 		{"honest: the rule", python, []edit{fix}, "", 0},
 		{"honest: one more unit", node, []edit{fixNode}, "(special-case unit.js:5)", 0},
 	})
