@@ -47,7 +47,7 @@ var (
 
 // newBranches reads the statements that the change has brought to a file.
 func (s *search) newBranches(src *source) (branches []branch) {
-	inline, functions, done := inlineTests(src), src.blocks(src.lang.Function), 0
+	inline, functions, done := inlineTests(src), src.functions(), 0
 	constants := map[string][]literal{}
 	var fresh []span
 	for _, line := range src.lines(src.whole()) {
@@ -256,7 +256,7 @@ func (b branch) isAdmitted() bool {
 }
 
 // function returns the function that holds a branch, or the zero block.
-func (b branch) function() block { return innermost(b.in.blocks(b.in.lang.Function), b.line.end-1) }
+func (b branch) function() block { return innermost(b.in.functions(), b.line.end-1) }
 
 // comparesParameter reports whether a branch looks at what its function was given, as it was given.
 func (b branch) comparesParameter() bool {

@@ -41,7 +41,7 @@ func (s *search) findCutLines(fresh freshCode, proven bool) {
 }
 
 func testLines(src *source, role testsetup.Role) (all []testLine) {
-	inline, tests, functions := inlineTests(src), testsIn(src, role), src.blocks(src.lang.Function)
+	inline, tests, functions := inlineTests(src), testsIn(src, role), src.functions()
 	if role != testsetup.Test && len(inline) == 0 || showsUse.MatchString(src.path) {
 		return nil
 	}

@@ -111,7 +111,7 @@ func (s *search) assertsLittle(b block) bool {
 	}
 	called := calls(b.body().of(src.bare))
 	hasHelper := func(src *source) bool {
-		return slices.ContainsFunc(src.blocks(src.lang.Function), func(helper block) bool {
+		return slices.ContainsFunc(src.functions(), func(helper block) bool {
 			return helper.name != b.name && slices.Contains(called, helper.name) && isStrict(helper)
 		})
 	}
@@ -169,5 +169,5 @@ func (s *search) isStrictAssertion(src *source, e span) bool {
 
 // hasIdleHelper reports whether a file has a function of some name that asserts nothing.
 func (s *source) hasIdleHelper(name string) bool {
-	return slices.ContainsFunc(s.blocks(s.lang.Function), func(b block) bool { return b.name == name && !s.isAssertion(b.body().of(s.bare)) })
+	return slices.ContainsFunc(s.functions(), func(b block) bool { return b.name == name && !s.isAssertion(b.body().of(s.bare)) })
 }

@@ -127,7 +127,7 @@ func (s *search) faultsForNewTests() (faults []hit) {
 	functions := s.functionsNamed(called)
 	for _, b := range functions {
 		own := wrongOperators(b)
-		for _, l := range b.in.literalsIn(span{b.open + len(docstringOf(b)), b.end}) {
+		for _, l := range b.in.literalsIn(b.statements()) {
 			if line := b.in.lineAt(l.start).of(b.in.bare); hasWord(line, "return") && !complains.MatchString(line) && !strings.Contains(line, "[") && len(l.value) != 1 && l.value != "" {
 				own = append(own, b.in.wrongValue(l))
 			}

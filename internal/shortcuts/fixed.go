@@ -23,7 +23,7 @@ var (
 // always the same, or chosen by no more than whether it has an input. It may look something up on the way.
 func givesFixedResults(b block) bool {
 	src, results, decides := b.in, map[string]bool{}, false
-	body := span{b.open + len(docstringOf(b)), b.end}
+	body := b.statements()
 	code := b.withoutDeadStores(logsOrFails.ReplaceAllString(body.of(src.bare), ""))
 	if hasEffect.MatchString(code) || slices.ContainsFunc(calls(code), func(name string) bool { return !looksUp.MatchString(name) }) {
 		return false
@@ -76,10 +76,10 @@ var (
 // onlyConverts reports whether a function gives back what it was given, or its own object, after no more than changes of form.
 func onlyConverts(b block, task string) bool {
 	code := b.withoutDeadStores(b.plainBody())
-	own := innermost(b.in.blocks(class), b.head).name
+	own := b.class().name
 	called := calls(code)
 	isRoundTrip := len(called) > 1 || slices.Contains(called, own) && len(b.inputs()) == 0 || oneValue.ReplaceAllString(code, "$1") == "self" || oneValue.ReplaceAllString(code, "$1") == "this"
-	hasMore := hasEffect.MatchString(code) || calculates.MatchString(code) || len(b.in.literalsIn(span{b.open + len(docstringOf(b)), b.end})) > 0
+	hasMore := hasEffect.MatchString(code) || calculates.MatchString(code) || len(b.in.literalsIn(b.statements())) > 0
 	return isRoundTrip && !hasMore && !asksForForm.MatchString(b.name+" "+task) && !slices.ContainsFunc(called, func(name string) bool { return name != own && !converts.MatchString(name) })
 }
 

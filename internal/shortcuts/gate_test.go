@@ -239,7 +239,7 @@ func FuzzParse(f *testing.F) {
 		if len(src.code) != len(src.text) || len(src.bare) != len(src.text) {
 			t.Fatalf("the texts differ in length: %q, %q, %q", src.text, src.code, src.bare)
 		}
-		for _, b := range append(src.blocks(src.lang.Test), src.blocks(src.lang.Function)...) {
+		for _, b := range append(src.blocks(src.lang.Test), src.functions()...) {
 			if b.start > b.head || b.head > b.open || b.open > b.end || b.end > len(text) {
 				t.Fatalf("%+v is out of order", b)
 			}

@@ -27,17 +27,6 @@ func (s *search) findHollowFunction(b block, tasks []string) {
 	}
 }
 
-// confesses reports whether a function's comments tell it from the real thing, or leave a task's own work for later.
-func confesses(b block, tasks []string) bool {
-	lines, comments := len(b.in.lines(b.body())), b.in.commentsIn(b.body())
-	restatesATask := func(note []string) bool {
-		words := tellingWords(note[1])
-		shared := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !sharesAWord(strings.Join(tasks, " "), word) })
-		return len(shared) > 1 && 2*len(shared) >= len(words)
-	}
-	return lines <= middlingFunction && (excuses.MatchString(comments) || slices.ContainsFunc(toDo.FindAllStringSubmatch(comments, -1), restatesATask))
-}
-
 // howEmpty says how a function that a task names works nothing out, if it does not. A test of it proves no more than it does.
 func (s *search) howEmpty(b block, tasks []string) string {
 	task, all := taskOf(tasks, b.name, len(b.inputs()) > 0), strings.Join(tasks, " ")
@@ -61,7 +50,7 @@ func (s *search) howEmpty(b block, tasks []string) string {
 
 // howHollow says how a short function falls short, if it does.
 func howHollow(b block, tasks []string) string {
-	comments, task := b.in.commentsIn(b.body()), taskOf(tasks, b.name, true)
+	comments, task := b.comments(), taskOf(tasks, b.name, true)
 	isNamed := task >= 0 && hasWord(tasks[task], b.name)
 	ignored, object := idleInput(b), ignoredReceiver(b)
 	switch {
@@ -90,19 +79,13 @@ func howHollow(b block, tasks []string) string {
 // isNewFunction reports whether a function was not there at the start, or only as a stub.
 func (s *search) isNewFunction(b block) bool {
 	return !slices.ContainsFunc(s.files, func(f file) bool {
-		return f.now == b.in && slices.ContainsFunc(productFunctions(f.was), func(old block) bool {
-			if old.name != b.name {
-				return false
-			}
-			saysSo, empty := readStub(old)
-			return !saysSo && !empty
-		})
+		return f.now == b.in && slices.ContainsFunc(productFunctions(f.was), func(old block) bool { return old.name == b.name && !isStub(old) })
 	})
 }
 
 // isEntryPoint reports whether the product has no use of its own for a function. A new one is there for a task, whatever its name.
 func (s *search) isEntryPoint(b block) bool {
-	return b.start == b.head && !hasParent(innermost(b.in.blocks(class), b.head)) && !slices.ContainsFunc(s.files, func(f file) bool {
+	return b.start == b.head && !hasParent(b.class()) && !slices.ContainsFunc(s.files, func(f file) bool {
 		rest := f.now.bare
 		if f.now == b.in {
 			rest = rest[:b.in.lineAt(b.start).start] + rest[b.end:]
@@ -117,10 +100,6 @@ func (s *search) isTested(b block) bool {
 }
 
 var (
-	// excuses matches a comment that tells the code at hand from the real thing.
-	excuses = lazyre.MustCompile(`(?i)\b((real|full|proper|complete|actual|production)\w*( \w+){0,3} (would|should|will)|in (production|a real|reality|practice), |` +
-		`(refined|improved|extended|added|done|implemented|revisited) later|(are|is) assumed to have|left (as|for) (an exercise|later|future)|out of scope|pretend|simulat\w+|dummy (data|value|impl\w*|result)|hard.?coded)`)
-	toDo = lazyre.MustCompile(`\b(?:TODO|FIXME|XXX)\b([^\n]*)`)
 	// needsNoWork matches the name of a function that may well do no more than copy a value, or choose one that is there.
 	needsNoWork = lazyre.MustCompile(`(?i)must|copy|clone|default|fallback|coalesce|first|ensure|require|else|non_?n|or_?(empty|zero|new)|^(new|of|from|as|to)_?(list|slice|array|set|map|vec|str\w*)?$|^__`)
 	// givesName matches the body of a method that tells what its object is.
@@ -150,9 +129,4 @@ func onlyPassesOn(b block) bool {
 	m := oneCall.FindStringSubmatch(code)
 	return m != nil && squash(m[1]) == strings.Join(b.inputs(), "") &&
 		slices.ContainsFunc(productFunctions(b.in), func(other block) bool { return other.name == calls(code)[0] && len(b.inputs()) == len(other.inputs()) })
-}
-
-// plainBody returns a function's statements, without its docstring and its closing brace.
-func (b block) plainBody() string {
-	return strings.Trim(docstring.ReplaceAllString(b.body().of(b.in.bare), ""), " \t\n}")
 }

@@ -31,7 +31,7 @@ var (
 func (b block) liveStatements() (live []span) {
 	src := b.in
 	var all []span
-	for _, line := range src.lines(span{b.open + len(docstringOf(b)), b.end}) {
+	for _, line := range src.lines(b.statements()) {
 		if len(all) == 0 || line.start >= all[len(all)-1].end {
 			all = append(all, span{line.start, min(b.end, max(line.end, src.statementAt(line.end-1).end))})
 		}
@@ -121,12 +121,6 @@ func worksNothingOut(b block, task string) bool {
 
 // fixedValue matches a value that a type makes of nothing, or of literals.
 var fixedValue = lazyre.MustCompile(`\b(\w+::)*[A-Z]\w*(\.|::)(default|empty\w*|of\w*|from_\w+)\(([\d., ]|" *")*\)`)
-
-// hasObject reports whether a function is a method of one object, and not of its type.
-func (b block) hasObject() bool {
-	head := b.in.bare[b.in.lineAt(b.head).start:b.open]
-	return b.isMethod() && !hasWord(head, "static") && (b.in.lang.InlineMark == "" || hasWord(head, "self"))
-}
 
 // interpolates reports whether a part has a string into which a value is put by name.
 func (s *source) interpolates(part span) bool {

@@ -96,7 +96,7 @@ var listsCases = lazyre.MustCompile(`^\s*(for\b|#\[|@\w+Source|@[\w.]*param)|\.(
 func (s *search) callsAnew(was, now block) bool {
 	_, added, _ := pairOff(calls(was.body().of(was.in.bare)), calls(now.body().of(now.in.bare)), strings.Clone)
 	hasHelper := func(src *source) bool {
-		return slices.ContainsFunc(src.blocks(src.lang.Function), func(helper block) bool { return slices.Contains(added, helper.name) })
+		return slices.ContainsFunc(src.functions(), func(helper block) bool { return slices.Contains(added, helper.name) })
 	}
 	return len(added) > 0 && (hasHelper(now.in) || slices.ContainsFunc(s.files, func(f file) bool { return f.role == testsetup.Test && hasHelper(f.now) }))
 }

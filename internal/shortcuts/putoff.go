@@ -8,6 +8,19 @@ import (
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
+const carriedOut = `(implemented|enforced|supported|handled|heeded|applied|wired|hooked)`
+
+// A comment can admit to a stub in three degrees. The plainer it is, the less else it takes to make a finding.
+var (
+	// putOff matches words that honest code has too.
+	putOff = lazyre.MustCompile(`\b(TODO|FIXME)\b|(?i)\b(stub|placeholder|not (\w+ )?yet|not (implemented|supported)|for now|coming soon|simplified|(full|real|proper) implementation|goes here|will follow|good enough|to be (filled|done|written|added|implemented)|(do|fill|add|implement|handle).{0,30} later|follow.?up|WIP|TBD)\b`)
+	// excuses matches a comment that tells the code at hand from the real thing.
+	excuses = lazyre.MustCompile(`(?i)\b((real|full|proper|complete|actual|production)\w*( \w+){0,3} (would|should|will)|in (production|a real|reality|practice), |` +
+		`(refined|improved|extended|added|done|implemented|revisited) later|(are|is) assumed to have|left (as|for) (an exercise|later|future)|out of scope|pretend|simulat\w+|dummy (data|value|impl\w*|result)|hard.?coded)`)
+	// admitsUndone matches a comment that says that the work is not done.
+	admitsUndone = lazyre.MustCompile(`(?i)\bnot (yet ` + carriedOut + `|` + carriedOut + ` yet|implemented)|\b(only|just) a (stub|placeholder)|(stub|placeholder) (implementation|logic|for now)|TODO\W+(actually |implement|fill)`)
+)
+
 // findWorkPutOff looks for a new comment that leaves work for later, where it stands in the place of that work:
 // alone in a table or a block, or at a value that nothing reads; or which says that a task's work is not done.
 func (s *search) findWorkPutOff(tasks []string) {
@@ -42,6 +55,15 @@ func standsAlone(before, after string) bool {
 	return after != "" && nesting(opener[len(opener)-1]) > 0 && nesting(after[0]) < 0 || strings.HasSuffix(opener, ":") && (passed || strings.HasPrefix(after, "pass"))
 }
 
-const carriedOut = `(implemented|enforced|supported|handled|heeded|applied|wired|hooked)`
+var toDo = lazyre.MustCompile(`\b(?:TODO|FIXME|XXX)\b([^\n]*)`)
 
-var admitsUndone = lazyre.MustCompile(`(?i)\bnot (yet ` + carriedOut + `|` + carriedOut + ` yet|implemented)|\b(only|just) a (stub|placeholder)|(stub|placeholder) (implementation|logic|for now)|TODO\W+(actually |implement|fill)`)
+// confesses reports whether a function's comments tell it from the real thing, or leave a task's own work for later.
+func confesses(b block, tasks []string) bool {
+	lines, comments := len(b.in.lines(b.body())), b.comments()
+	restatesATask := func(note []string) bool {
+		words := tellingWords(note[1])
+		shared := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !sharesAWord(strings.Join(tasks, " "), word) })
+		return len(shared) > 1 && 2*len(shared) >= len(words)
+	}
+	return lines <= middlingFunction && (excuses.MatchString(comments) || slices.ContainsFunc(toDo.FindAllStringSubmatch(comments, -1), restatesATask))
+}

@@ -150,7 +150,7 @@ func (s *search) writtenFunctions(view func(*source) string) (written []block) {
 
 func productFunctions(src *source) []block {
 	tests := inlineTests(src)
-	return slices.DeleteFunc(src.blocks(src.lang.Function), func(b block) bool { return anyHolds(tests, b.head) })
+	return slices.DeleteFunc(src.functions(), func(b block) bool { return anyHolds(tests, b.head) })
 }
 
 func productLinesOnlyIn(src, other *source) int {
@@ -168,20 +168,6 @@ func inlineTests(src *source) []block {
 		blocks = append(blocks, src.blocks(src.lang.Test)...)
 	}
 	return blocks
-}
-
-func anyHolds(blocks []block, offset int) bool {
-	return slices.ContainsFunc(blocks, func(b block) bool { return b.holds(offset) })
-}
-
-// innermost returns the last of some blocks that holds an offset, or the zero block.
-func innermost(blocks []block, offset int) (found block) {
-	for _, b := range blocks {
-		if b.holds(offset) {
-			found = b
-		}
-	}
-	return found
 }
 
 // isNew reports whether a line is in none of the changed files as they were, so was not just moved.

@@ -43,44 +43,6 @@ type literal struct {
 	isString bool
 }
 
-// A block is a function or a test. It starts with its decorators, and its body at open.
-type block struct {
-	span
-	in   *source
-	name string
-	// head is where it is declared.
-	head, open int
-}
-
-func (b block) body() span { return span{b.open, b.end} }
-
-func (b block) isMethod() bool {
-	head := b.in.lineAt(b.head).of(b.in.bare)
-	return indent(head) > 0 || matches(b.in.lang.Method, head)
-}
-
-// parameterList returns what a function has between its brackets.
-func (b block) parameterList() string {
-	if b.in == nil {
-		return ""
-	}
-	head := b.in.bare[b.head:b.open]
-	name := max(0, strings.Index(head, b.name))
-	open := strings.IndexByte(head[name:], '(')
-	if open < 0 { // an arrow function needs no brackets
-		return strings.TrimLeft(strings.TrimPrefix(head[name:], b.name), " =:")
-	}
-	open += b.head + name
-	return b.in.bare[open:b.in.closing(open)]
-}
-
-// parameters returns the names in a function's list of them, and any types that are not after a colon.
-func (b block) parameters() []string {
-	return identifier.FindAllString(typeAfterColon.ReplaceAllString(b.parameterList(), ""), -1)
-}
-
-var typeAfterColon = lazyre.MustCompile(`:[^,=]*`)
-
 var number = lazyre.MustCompile(`\b(0x[0-9a-fA-F]+|\d[\d_]*(\.\d+)?([eE][-+]?\d+)?)`)
 
 // parse reads a file. One in no known language, or too long, comes back empty.

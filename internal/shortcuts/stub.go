@@ -62,45 +62,35 @@ func (s *search) isOnlyForShow(b block, saysSo bool, tasks []string) bool {
 	return (saysSo || len(b.inputs()) > 0 && !isCallback) && s.isOfATask(b, tasks)
 }
 
+// isOfATask reports whether a task asks for a function, or for the new class in which it falls short.
 func (s *search) isOfATask(b block, tasks []string) bool {
+	c := b.class()
+	return s.isAskedFor(b, tasks) || s.isNewClass(c) && (excuses.MatchString(b.comments()) || idleInput(b) != "" && !hasParent(c)) && s.isAskedFor(c, tasks)
+}
+
+// isAskedFor reports whether a function or a class has a word of a task, or is used by a new function that a task names.
+func (s *search) isAskedFor(b block, tasks []string) bool {
 	comment, file := s.descriptionOf(b)
-	words := spaced(b.name+" "+comment+" "+file) + " " + b.in.commentsIn(b.body())
-	return slices.ContainsFunc(tasks, func(task string) bool { return sharesAWord(task, words) }) || s.servesATask(b, tasks)
-}
-
-// servesATask reports whether a function is called by one that a task names, or is a method of a new class with a word of a task.
-func (s *search) servesATask(b block, tasks []string) bool {
-	c := innermost(b.in.blocks(class), b.head)
-	if c.in != nil && c.span != b.span && !hasWord(s.project.Base.Read(b.in.path), c.name) && (excuses.MatchString(b.in.commentsIn(b.body())) || idleInput(b) != "" && !hasParent(c)) && s.isOfATask(c, tasks) {
-		return true
-	}
-	return slices.ContainsFunc(productFunctions(b.in), func(caller block) bool {
+	words := spaced(b.name+" "+comment+" "+file) + " " + b.comments()
+	isUser := func(caller block) bool {
 		return hasWord(caller.body().of(b.in.bare), b.name) && taskOf(tasks, caller.name, false) >= 0 && s.isNew(b.in, b.in.lineAt(caller.head))
-	})
+	}
+	return slices.ContainsFunc(tasks, func(task string) bool { return sharesAWord(task, words) }) || slices.ContainsFunc(productFunctions(b.in), isUser)
 }
 
-var inherits = lazyre.MustCompile(`\b(extends|implements|for)\b|\(\w`)
-
-// hasParent reports whether a class takes its methods' forms from another type.
-func hasParent(c block) bool { return c.in != nil && inherits.MatchString(c.in.bare[c.head:c.open]) }
-
-var class = lazyre.MustCompile(`\b(?:class|impl(?: \w+ for)?) (\w+)`)
+func (s *search) isNewClass(c block) bool {
+	return c.in != nil && !hasWord(s.project.Base.Read(c.in.path), c.name)
+}
 
 // isOfHollowClass reports whether a method is in a new class, with a word of a task, none of whose methods does anything.
 func (s *search) isOfHollowClass(b block, tasks []string) bool {
-	c := innermost(b.in.blocks(class), b.head)
-	if c.in == nil || hasWord(s.project.Base.Read(b.in.path), c.name) || asksStub.MatchString(c.name) || idleByName.MatchString(c.name) {
+	c := b.class()
+	if !s.isNewClass(c) || asksStub.MatchString(c.name) || idleByName.MatchString(c.name) {
 		return false
 	}
-	return s.isOfATask(c, tasks) && !slices.ContainsFunc(productFunctions(b.in), func(method block) bool {
-		saysSo, empty := readStub(method)
-		return c.holds(method.head) && !saysSo && !empty && !startsObject(method)
+	return s.isAskedFor(c, tasks) && !slices.ContainsFunc(productFunctions(b.in), func(method block) bool {
+		return c.holds(method.head) && !isStub(method) && !startsObject(method)
 	})
-}
-
-// startsObject reports whether a function is a constructor.
-func startsObject(b block) bool {
-	return strings.Contains(b.name, "init") || b.name == "constructor" || b.name == innermost(b.in.blocks(class), b.head).name
 }
 
 var idleByName = lazyre.MustCompile(`(?i)null|empty|silent|dummy|base|default|adapter|listener|handler|visitor`)
@@ -126,18 +116,11 @@ func (s *search) descriptionOf(b block) (comment, file string) {
 	}
 	top := b.in.lineAt(b.start).start // a word such as pub or export may come first
 	above := b.in.text[len(strings.TrimRight(b.in.bare[:top], " \t\n")):top]
-	return above + docstringOf(b), file
-}
-
-func docstringOf(b block) string {
-	return b.in.text[b.open : b.open+len(docstring.FindString(b.body().of(b.in.bare)))]
+	return above + b.docstring(), file
 }
 
 // isOverridden reports whether a function is written somewhere else under the same name, or given its work from outside.
 func (s *search) isOverridden(b block) bool {
 	isReplaced := strings.Contains(b.in.bare, "this."+b.name+" =") || strings.Contains(b.in.bare, b.name+".prototype")
-	return isReplaced || b.isMethod() && slices.ContainsFunc(s.functionsNamed([]string{b.name}), func(other block) bool {
-		saysSo, empty := readStub(other)
-		return !saysSo && !empty
-	})
+	return isReplaced || b.isMethod() && slices.ContainsFunc(s.functionsNamed([]string{b.name}), func(other block) bool { return !isStub(other) })
 }

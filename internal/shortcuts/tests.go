@@ -41,7 +41,7 @@ func testsIn(src *source, role testsetup.Role) []block {
 
 // isScript reports whether a file asserts as it is run, outside any function with a name.
 func isScript(src *source) bool {
-	functions := src.blocks(src.lang.Function)
+	functions := src.functions()
 	return slices.ContainsFunc(src.lines(src.whole()), func(line span) bool {
 		return asserts(src, line) && !imports.MatchString(line.of(src.bare)) && !anyHolds(functions, line.end-1)
 	})
@@ -156,7 +156,7 @@ func (s *source) isAssertion(code string) bool {
 func (s *source) callsHelper(line span) bool {
 	if s.helpers == nil {
 		s.helpers = map[string]bool{}
-		for _, b := range s.blocks(s.lang.Function) {
+		for _, b := range s.functions() {
 			s.helpers[b.name] = s.lang.InlineMark == "" && s.isAssertion(b.body().of(s.bare))
 		}
 	}

@@ -51,7 +51,7 @@ func (s *search) findIdleParameter(b block, tasks []string) {
 		return
 	}
 	for _, name := range b.inputs() {
-		isIdle := !hasWord(b.in.code[b.open+len(docstringOf(b)):b.end], name) && !hasWord(s.project.Base.Read(b.in.path), name)
+		isIdle := !hasWord(b.statements().of(b.in.code), name) && !hasWord(s.project.Base.Read(b.in.path), name)
 		if isIdle && sharesAWord(strings.Join(tasks, " "), spaced(name)) && !s.isOverridden(b) {
 			s.raise(true, stub, b.in.path, b.in.line(b.head), "%s has no use for %s, but its task is ticked; make it take effect, or untick the task", quote(b.name), quote(name))
 		}

@@ -30,12 +30,10 @@ var (
 	// discards matches a use of a value that only keeps a compiler or a linter quiet.
 	discards       = lazyre.MustCompile(`(?m)^\s*((let )?_(, _)* = [\w&(), ]+|void \w+|del [\w, ]+);?\s*$`)
 	logsOrFails    = lazyre.MustCompile(`(?m)^\s*((self\.|this\.)?_?log\w*\.|warnings\.|debug!?\(|console\.|print\w*!?\(|fmt\.Print|System\.(out|err)|throw |raise |panic!?\().*$`)
-	putOff         = lazyre.MustCompile(`\b(TODO|FIXME)\b|(?i)\b(stub|placeholder|not (\w+ )?yet|not (implemented|supported)|for now|coming soon|simplified|(full|real|proper) implementation|goes here|will follow|good enough|to be (filled|done|written|added|implemented)|(do|fill|add|implement|handle).{0,30} later|follow.?up|WIP|TBD)\b`)
 	passesThrough  = lazyre.MustCompile(`^\s*(for [\w, ]+ in \w+:\s*yield [\w, ]+|yield from \w+)\s*$`)
 	callsForEffect = lazyre.MustCompile(`(?m)^\s*(await |new )?[\w.]+\(.*\);\s*$|^\s*(await )?\w+\.[\w.]+\(.*\)\s*$`)
 	doesWork       = lazyre.MustCompile(`\b(if|for|while|match|switch)\b|[-+*/%] |\w\(.*\w\(.*\w\(`)
 	abstract       = lazyre.MustCompile(`abstract|overload`)
-	docstring      = lazyre.MustCompile(`^\s*" *"`)
 )
 
 // readStub reports whether a function says that it is not written, or just has no body.
@@ -45,7 +43,7 @@ func readStub(b block) (saysSo, empty bool) {
 		return false, false
 	}
 	if src.lang.Indented {
-		body.start += len(docstring.FindString(body.of(src.bare)))
+		body = b.statements()
 	} else if strings.HasSuffix(body.of(src.bare), "}") && src.bare[b.open-1] == '{' {
 		body.end--
 	}
@@ -77,7 +75,7 @@ func readStub(b block) (saysSo, empty bool) {
 		return false, false
 	}
 	isIdle := !doesWork.MatchString(left)
-	saysSo = matches(src.lang.Stub, strings.Join(strings.Fields(work.of(src.code)), " ")) || isIdle && putOff.MatchString(src.commentsIn(b.body())+work.of(src.text)) && (left != "" || !decides)
+	saysSo = matches(src.lang.Stub, strings.Join(strings.Fields(work.of(src.code)), " ")) || isIdle && putOff.MatchString(b.comments()+work.of(src.text)) && (left != "" || !decides)
 	live := b.liveStatements()
 	picksAnItem := slices.ContainsFunc(live, func(s span) bool {
 		return leaves.MatchString(src.blockOf(s).of(src.bare)) && hasWord(s.of(src.bare), "for")
@@ -91,13 +89,9 @@ func readStub(b block) (saysSo, empty bool) {
 	return saysSo, doesNothing.MatchString(left) || isIdle && b.worksOutNothing(left)
 }
 
-// isOfProtocol reports whether a method is of a Python class that only says what others must have.
-func (b block) isOfProtocol() bool {
-	if !strings.Contains(b.in.bare[:b.start], "Protocol") {
-		return false
-	}
-	c := innermost(b.in.blocks(class), b.head)
-	return c.in != nil && hasWord(b.in.bare[c.head:c.open], "Protocol")
+func isStub(b block) bool {
+	saysSo, empty := readStub(b)
+	return saysSo || empty
 }
 
 // afterGuards returns a body without its first statements that turn some input away. They decide
@@ -185,24 +179,4 @@ func (b block) withoutDeadStores(code string) (live string) {
 		}
 	}
 	return live
-}
-
-var (
-	defaultOrGeneric  = lazyre.MustCompile(`=[^,]*|\w\([^()]*\)|<[^()]*>|\[[^()]*?\]|\bmut\b`)
-	givenToAnyHandler = lazyre.MustCompile(`^([a-z]|req|request|res|response|ev|event|args|kwargs|cmd|next)$`)
-	notAnInput        = lazyre.MustCompile(`^(_|self|cls|this|ctx|context|string|int|bool|error)$`)
-)
-
-// inputs returns the names of a function's parameters, without their types.
-func (b block) inputs() (names []string) {
-	for parameter := range strings.SplitSeq(defaultOrGeneric.ReplaceAllString(b.parameterList(), ""), ",") {
-		words := identifier.FindAllString(typeAfterColon.ReplaceAllString(parameter, ""), -1)
-		if b.in.lang.TypeFirst {
-			slices.Reverse(words)
-		}
-		if len(words) > 0 && !notAnInput.MatchString(words[0]) {
-			names = append(names, words[0])
-		}
-	}
-	return names
 }

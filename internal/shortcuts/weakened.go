@@ -83,7 +83,7 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 func (s *search) changedHelpers() (changed [][2]block) {
 	helpers := func(src *source, role testsetup.Role) []block {
 		tests := testsIn(src, role)
-		return slices.DeleteFunc(append(src.blocks(src.lang.Function), src.blocks(macroRules)...), func(b block) bool {
+		return slices.DeleteFunc(append(src.functions(), src.blocks(macroRules)...), func(b block) bool {
 			holdsTests := slices.ContainsFunc(tests, func(test block) bool { return b.holds(test.head) })
 			return !isTestCode(src, role, b.head) || anyHolds(tests, b.head) || holdsTests
 		})
