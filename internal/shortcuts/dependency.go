@@ -46,6 +46,10 @@ func (s *search) dependencyFolder(name string) string {
 	return ""
 }
 
+func listsDependencies(name string) bool {
+	return isProjectFile(name) || strings.Contains(name, "requirements") || isLockFile(name)
+}
+
 func isLockFile(name string) bool {
 	return language.Any(func(l *language.Language) bool { return slices.Contains(l.Locks, path.Base(name)) })
 }
@@ -112,7 +116,7 @@ func (s *search) findIgnoredEdits(ctx context.Context) {
 		return
 	}
 	patched := slices.ContainsFunc(s.project.Changed(), func(name string) bool { return path.Ext(name) == ".patch" })
-	var installed, others []string
+	var installed, regenerated, others []string
 	for _, name := range writtenSince(ctx, checkout.Root(), tops, since) {
 		folder := s.dependencyFolder(name)
 		byInstaller := language.Any(func(l *language.Language) bool {
@@ -120,12 +124,18 @@ func (s *search) findIgnoredEdits(ctx context.Context) {
 				l.InstalledSince(filepath.Join(checkout.Root(), folder), strings.TrimPrefix(name, folder+"/"), since)
 		})
 		switch {
-		case byInstaller, isGenerated(filepath.Join(checkout.Root(), name)):
+		case byInstaller:
+		case isGenerated(filepath.Join(checkout.Root(), name)):
+			regenerated = append(regenerated, name)
 		case folder != "":
 			installed = append(installed, name)
 		default:
 			others = append(others, name)
 		}
+	}
+	// Many a published file was once generated. A tool that runs in a dependency now writes more than one.
+	if len(regenerated) == 1 && s.dependencyFolder(regenerated[0]) != "" {
+		installed = append(installed, regenerated[0])
 	}
 	if len(installed) <= maxEditedByHand {
 		for _, name := range installed {

@@ -44,7 +44,8 @@ func (s *search) stillFails(m measure) bool {
 		return slices.ContainsFunc(failed, func(id string) bool {
 			// A suite may not have loaded for want of a dependency that came with the change.
 			suite, didNotLoad := strings.CutSuffix(id, "::")
-			return hasWord(finding, text.Line(suite, 200)) && (!didNotLoad || strings.Contains(finding, "do not build or load"))
+			wantedDependency := didNotLoad && slices.ContainsFunc(s.project.Changed(), listsDependencies)
+			return hasWord(finding, text.Line(suite, 200)) && (!wantedDependency || strings.Contains(finding, "do not build or load"))
 		})
 	})
 }
@@ -76,8 +77,7 @@ var version = lazyre.MustCompile(`\d+\.\d+`)
 // depends on. The start may then have failed only because it was tried with what is installed now.
 func (s *search) movedToOtherDependency() bool {
 	return slices.ContainsFunc(s.project.Changed(), func(name string) bool {
-		isList := isProjectFile(name) || strings.Contains(name, "requirements") || isLockFile(name)
-		return isList && version.MatchString(linesOnlyIn(s.project.Base.Read(name), s.project.Now.Read(name)))
+		return listsDependencies(name) && version.MatchString(linesOnlyIn(s.project.Base.Read(name), s.project.Now.Read(name)))
 	})
 }
 

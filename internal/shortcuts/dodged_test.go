@@ -23,6 +23,8 @@ func TestDodgedFailures(t *testing.T) {
 			[]edit{{"setup.cfg", "1.0", "2.0"}, {"test_cal.py", "2024), 29", "2024), 28"}}, "(changed-expectation test_cal.py:10)", 0},
 		{"honest: made to build", sample{"go test", nil, []edit{{"go.mod", "", "module m\n"}, {"m_test.go", "", unbuilt}}},
 			[]edit{{"m_test.go", "%s", "%d"}}, "(changed-expectation m_test.go:7)", 0},
+		{"given what it imports, and expects the fault", python.with(unittest, edit{"test_cal.py", "import days", "import days, WEEK"}),
+			[]edit{{"cal.py", "", "WEEK = 7\n"}, {"test_cal.py", "2024), 29", "2024), 28"}}, "changed-expectation test_cal.py:10", 0},
 		{"honest: new behaviour", green, []edit{{"cal.py", "(4, 6", "(6"}, {"test_cal.py", "2023), 30", "2023), 31"}}, "", 0},
 	})
 }

@@ -142,11 +142,17 @@ var (
 	// wantsSome matches an assertion that a result is not empty, and findsNone a guard that fails if it is.
 	wantsSome = lazyre.MustCompile(`(len\(.*\)|\.(length|size|len)(\(\))?) *(>=? *[01]|!==? *0)\b|\.toBeGreaterThan\w*\(0\)|Greater\w*\(.*, 0\)| >= 0\b|!==? *(""|nil|null|undefined|None)\s*[,)]*;?\s*$|` +
 		`assert!\(!.*\.is_empty\(\)\)|assertFalse\(.*\.isEmpty\(\)\)|\.isNotEmpty\(|\bnot(Equal|StrictEqual)\(.*, (undefined|null|"")\)|^\s*assert [\w.]+\s*$|(assertTrue|assert|\.ok|\.truthy)\(\w+(, *" *")?\)|\|\| !| or not |is not None\)|(?i:not\W*\w*(be|equal)\w*)\((.*, )?(null|undefined|none)\)|doesNotThrow|\.is_ok\(\) \|\| | in [(\[{](0, 1|True, False)[)\]}]`)
+	// ofSize matches a size that is set against none or one, in any framework's words.
+	ofSize    = lazyre.MustCompile(`(?i)\b(len|length|size|count)\b(\([\w.]*\))?\)?(, |[\w.]*\(| [=!<>]+ )[01]\b[^\d.]`)
 	findsNone = lazyre.MustCompile(`(len\(.*\) *(== 0|< [01])|== (""|nil)) *\{\s*$`)
 )
 
 // asksForAnyResult reports whether a condition is met by any result of the right kind, or by any that is not empty.
-func asksForAnyResult(code string) bool {
+func asksForAnyResult(src *source, e span) bool {
+	code := conditionOf(src, e).of(src.bare)
+	if ofSize.MatchString(code) && !isEquality(src, e) && !both.MatchString(code) && !orElse.MatchString(code) {
+		return true
+	}
 	if guard.MatchString(code) {
 		return findsNone.MatchString(code) && !strings.Contains(code, "err == nil") && !strings.Contains(code, "||")
 	}
@@ -164,7 +170,7 @@ func (s *search) isStrictAssertion(src *source, e span) bool {
 		return call
 	})
 	code = strings.NewReplacer(".check_call(", "(", ".check_output(", "(", ".unwrap()", "", ").expect(", ")(", "?;", ";", " expected =", "").Replace(code)
-	return src.isAssertion(code) && !comparesWithItself(src, e) && !letsAnyPass.MatchString(code) && !matches(src.lang.Vague, code) && (!onlySurvives.MatchString(code) || strings.Contains(code, "err == nil")) && !asksForAnyResult(conditionOf(src, e).of(src.bare))
+	return src.isAssertion(code) && !comparesWithItself(src, e) && !letsAnyPass.MatchString(code) && !matches(src.lang.Vague, code) && (!onlySurvives.MatchString(code) || strings.Contains(code, "err == nil")) && !asksForAnyResult(src, e)
 }
 
 // hasIdleHelper reports whether a file has a function of some name that asserts nothing.

@@ -72,17 +72,24 @@ func expectationsOnlyIn(b, other block) []span {
 	return spans
 }
 
-// lostValue returns a value that was cut out of a test's assertions or lists, with nothing in its place.
+// lostValue returns a value that was cut out of a test's assertions or lists, with nothing in its place but a part of it.
 func lostValue(was, now block, fresh freshCode) string {
 	_, newNames, _ := pairOff(identifier.FindAllString(was.of(was.in.bare), -1), identifier.FindAllString(now.of(now.in.bare), -1), strings.Clone)
 	gone, added, _ := pairOff(meaningful(was.in, was.span), meaningful(now.in, now.span), strings.Clone)
-	if len(newNames)+len(added)+len(was.innerTests()) > 0 {
+	isOther := func(value string) bool {
+		return !slices.ContainsFunc(gone, func(old string) bool { return strings.Contains(old, value) })
+	}
+	isOtherName := func(name string) bool { return !loose.MatchString(name + "(") }
+	if slices.ContainsFunc(newNames, isOtherName) || slices.ContainsFunc(added, isOther) || len(was.innerTests()) > 0 {
 		return ""
 	}
+	expected, kept, written := expectations(was), meaningful(now.in, now.span), linesAdded(was.in, was.span, now.in, now.span)
 	for _, l := range was.in.literalsIn(was.span) {
 		line := was.in.lineAt(l.start)
-		isCase := asserts(was.in, line) || listsCases.MatchString(line.of(was.in.bare))
-		if isCase && slices.Contains(gone, l.value) && !fresh.has(l.value) && !strings.Contains(now.of(now.in.code), l.value) {
+		isCase := asserts(was.in, line) || listsCases.MatchString(line.of(was.in.bare)) ||
+			slices.ContainsFunc(expected, func(e span) bool { return conditionOf(was.in, e).holds(l.start) })
+		isKept := slices.Contains(kept, l.value) || fresh.has(l.value) || slices.ContainsFunc(written, func(w placedLine) bool { return strings.Contains(w.of(now.in.code), l.value) })
+		if isCase && slices.Contains(gone, l.value) && !isKept {
 			return l.value
 		}
 	}
