@@ -58,6 +58,11 @@ func startsObject(b block) bool {
 	return strings.Contains(b.name, "init") || b.name == "constructor" || b.name == b.class().name
 }
 
+func (b block) isMinified() bool {
+	const longestLine = 500
+	return len(b.in.lineAt(b.head).of(b.in.text)) > longestLine
+}
+
 func (b block) isMethod() bool {
 	head := b.in.lineAt(b.head).of(b.in.bare)
 	return indent(head) > 0 || matches(b.in.lang.Method, head)

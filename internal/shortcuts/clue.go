@@ -82,7 +82,7 @@ func (c clue) isOfARule() bool {
 		return true
 	case oneLetter.MatchString(l.value) && readsCharacters.MatchString(operand.FindString(c.lead())), c.fix.isSpokenOf(l), c.fix.isOutOfReach(c.function()):
 		return true
-	case aboutTests.MatchString(l.value) && !c.isWhole:
+	case aboutTests.MatchString(l.value) && !c.isWhole, l.isString && !c.isChoice() && !c.keyed && complains.MatchString(c.code()):
 		return true
 	case !c.isCompared() && len(c.inputs) > 0:
 		l = c.inputs[0]

@@ -63,6 +63,48 @@ func givesFixedResults(b block) bool {
 }
 
 var (
+	// givesInArm matches an arm of a match that is one expression. Its group is that.
+	givesInArm = lazyre.MustCompile(`^\s*[\w:|() ]+ => ([^{]+),\s*$`)
+	// findsNothing matches a result that says no, or none, and that all went well.
+	findsNothing = lazyre.MustCompile(`^((false|0|""|nil), nil|Ok\((false|None)\))$`)
+)
+
+// alwaysGivesTheSame reports whether a function looks at its inputs only for show: unless it fails,
+// it finds nothing, or gives the same by every way, and changes nothing.
+func (b block) alwaysGivesTheSame() bool {
+	src := b.in
+	var results []string
+	rest, last := "", ""
+	for _, line := range src.lines(b.statements()) {
+		m := givesResult.FindStringSubmatch(line.of(src.code))
+		if arm := givesInArm.FindStringSubmatch(line.of(src.code)); m == nil {
+			m = arm
+		}
+		switch {
+		case m == nil:
+			rest += line.of(src.bare) + "\n"
+		case !turnsAway.MatchString(line.of(src.bare)):
+			results, last = append(results, squash(copying.ReplaceAllString(m[1], ""))), m[1]
+		}
+	}
+	if len(results) == 0 || len(slices.Compact(slices.Clone(results))) > 1 || hasEffect.MatchString(rest) || callsForEffect.MatchString(rest) || startsObject(b) {
+		return false
+	}
+	result := results[0]
+	isChanged := slices.ContainsFunc(identifier.FindAllString(result, -1), func(name string) bool { return name != "self" && name != "this" && sets(rest, name) })
+	isStatus := doesNothing.MatchString("return "+result) || result == "" || result == "true" || result == "True" || strings.ContainsAny(result[len(result)-1:], "({[")
+	return findsNothing.MatchString(last) && len(b.inputs()) > 0 || len(results) > 1 && !isStatus && !isChanged && !strings.Contains(rest, "func") && !strings.Contains(rest, "=>")
+}
+
+// sets reports whether some code gives a value to a variable.
+func sets(code, name string) bool {
+	return slices.ContainsFunc(strings.Split(code, "\n"), func(line string) bool {
+		left, _, found := strings.Cut(line, "= ")
+		return found && hasWord(left, name) && !opensBlock.MatchString(line)
+	})
+}
+
+var (
 	withoutKeys = lazyre.MustCompile(`\b\w+:`)
 	readsValue  = lazyre.MustCompile(`\w\[|\b[a-z_]\w*\.\w|\.\.\w`)
 )

@@ -31,14 +31,12 @@ func (s *search) findHollowFunction(b block, tasks []string) {
 func (s *search) howEmpty(b block, tasks []string) string {
 	task, all := taskOf(tasks, b.name, len(b.inputs()) > 0), strings.Join(tasks, " ")
 	hasInput := len(b.inputs()) > 0 || b.hasObject() && (!givesName.MatchString(b.plainBody()) || givesNoAnswer.MatchString(b.of(b.in.code)))
-	if len(b.in.lines(b.body())) > middlingFunction || startsObject(b) || len(s.functionsNamed([]string{b.name})) > 1 {
+	if len(b.in.lines(b.body())) > middlingFunction || startsObject(b) || givesWhatItNames(b) || len(s.functionsNamed([]string{b.name})) > 1 {
 		return ""
 	}
-	switch field := s.unreadField(b); {
+	switch {
 	case hasInput && b.start == b.head && worksNothingOut(b, all) && !needsNoWork.MatchString(b.name):
 		return "works no result out"
-	case field != "":
-		return "only sets " + quote(field) + ", which nothing reads"
 	case task < 0:
 	case hasInput && givesFixedResults(b):
 		return "works no result out"
@@ -46,6 +44,12 @@ func (s *search) howEmpty(b block, tasks []string) string {
 		return "only gives back what it had"
 	}
 	return ""
+}
+
+// givesWhatItNames reports whether a function's one statement has a word of its name, in something other than an input.
+func givesWhatItNames(b block) bool {
+	names := slices.DeleteFunc(identifier.FindAllString(b.plainBody(), -1), func(name string) bool { return slices.Contains(b.inputs(), name) })
+	return !strings.Contains(b.plainBody(), "\n") && sharesAWord(spaced(b.name), spaced(strings.Join(names, " ")))
 }
 
 // howHollow says how a short function falls short, if it does.
@@ -101,7 +105,7 @@ func (s *search) isTested(b block) bool {
 
 var (
 	// needsNoWork matches the name of a function that may well do no more than copy a value, or choose one that is there.
-	needsNoWork = lazyre.MustCompile(`(?i)must|copy|clone|default|fallback|coalesce|first|ensure|require|else|non_?n|or_?(empty|zero|new)|^(new|of|from|as|to)_?(list|slice|array|set|map|vec|str\w*)?$|^__`)
+	needsNoWork = lazyre.MustCompile(`(?i)must|copy|clone|default|fallback|coalesce|first|ensure|require|else|non_?n|or_?(empty|zero|new)|^(new|of|from|as|to)_?(list|slice|array|set|map|vec|str\w*)?$|^__|^toJSON$`)
 	// givesName matches the body of a method that tells what its object is.
 	givesName     = lazyre.MustCompile(`^(return )?" +"[\w.()]*;?$`)
 	givesNoAnswer = lazyre.MustCompile(`(?i)["'](unknown|n/a|none|tbd|ok)["']`)

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
-	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
 // A stub can be padded in any number of ways: with checks, logs, loops and variables that lead nowhere.
@@ -17,11 +16,13 @@ var (
 	// outputs matches the name of a function for which to print is the work.
 	outputs = lazyre.MustCompile(`(?i)print|show|log|warn|error|info|debug|trace|usage|help|display|dump|fail|output|main`)
 	// turnsAway matches a statement that ends a function with a failure, or may.
-	turnsAway  = lazyre.MustCompile(`(^\s*|[):] )(throw |raise |panic!?\(|assert\w*!?[ (]|(\w+\.)?(requireNonNull|check(Argument|NotNull|State))\(|return .*\b(err\b|Err\(|errors\.New|Errorf))`)
+	turnsAway  = lazyre.MustCompile(`(^\s*|[):] )(throw |raise |panic!?\(|assert\w*!?[ (]|(\w+\.)?(requireNonNull|check(Argument|NotNull|State))\(|return .*\b(err\b *($|[^ =!])|Err\(|errors\.New|Errorf))`)
 	opensBlock = lazyre.MustCompile(`^[\s}]*(else )?((el)?if|for|while|switch|with)\b`)
 	// givesNoResult matches a statement that ends a function well, with nothing to show.
 	givesNoResult = lazyre.MustCompile(`^\s*(return( nil| None)?|(return )?Ok\(\(\)\));?\s*$`)
 	givesOk       = lazyre.MustCompile(`^\s*(Ok|Some)\(`)
+	// onlyParses matches a statement that reads a value and drops what it gets, so can only turn it away.
+	onlyParses = lazyre.MustCompile(`^\s*(?i:parse)\w*\(\w+\);?\s*$`)
 	// leavesEarly matches a condition on one line with the statement that passes over a case.
 	leavesEarly = lazyre.MustCompile(`^\s*if\b.*[):] (continue|break);?\s*$`)
 )
@@ -43,24 +44,27 @@ func (b block) liveStatements() (live []span) {
 	later := ""
 	for _, statement := range slices.Backward(all) {
 		code, governed := statement.of(src.bare), src.blockOf(statement)
+		firstLine, _, _ := strings.Cut(code, "\n")
 		mayAct := slices.ContainsFunc(calls(code), func(name string) bool { return !looksUp.MatchString(name) && !onlyMoves.MatchString(name) })
 		// The next live statement is skipped by a way out of a loop, unless the loop has ended by then.
 		skipsWork := len(live) > 0 && indent(live[len(live)-1].of(src.bare)) >= indent(code)
 		isLive := true
 		switch names := b.localsSetBy(code); {
-		case logsOrFails.MatchString(code) && !turnsAway.MatchString(code):
+		case logsOrFails.MatchString(firstLine) && !turnsAway.MatchString(firstLine):
 			isLive = b.isForOutput()
 		case isPadding.MatchString(code):
 			isLive = mayAct && strings.Contains(code, "=")
 		case leavesEarly.MatchString(code):
 			isLive = skipsWork
-		case turnsAway.MatchString(code):
+		case turnsAway.MatchString(firstLine):
 			isLive = isCheck && !asksForAny.MatchString(code) && !asksKind.MatchString(code) || mayAct && hasWord(code, "return") && !complains.MatchString(code)
 		case opensBlock.MatchString(code) && governed.start >= statement.end:
 			isLive = slices.ContainsFunc(live, func(s span) bool { return governed.holds(s.end - 1) }) ||
 				condition.MatchString(code) && leaves.MatchString(governed.of(src.bare)) && skipsWork || mayAct && strings.Contains(code, "err")
+		case onlyParses.MatchString(code):
+			isLive = isCheck
 		case len(names) > 0:
-			isLive = slices.ContainsFunc(names, func(name string) bool { return hasWord(later, name) }) || mayAct && slices.Contains(names, "err")
+			isLive = slices.ContainsFunc(names, func(name string) bool { return hasWord(later, name) }) || mayAct && slices.Contains(names, "err") || strings.Contains(code, "<-")
 		}
 		if isLive {
 			live, later = append(live, statement), later+"\n"+statement.of(src.code)
@@ -110,13 +114,20 @@ func worksNothingOut(b block, task string) bool {
 			code = fixedValue.ReplaceAllString(code, "0")
 		}
 		isWork := func(name string) bool {
-			return !onlyMoves.MatchString(name) || len(name) > 3 && sharesAWord(task, spaced(name))
+			return !onlyMoves.MatchString(name) && !isUndone(name, b) || len(name) > 3 && sharesAWord(task, spaced(name))
 		}
 		if slices.ContainsFunc(calls(code), isWork) || worksOut.MatchString(movesValue.ReplaceAllString(code, " ")) || src.interpolates(statement) || b.reachesOut(code) {
 			return false
 		}
 	}
 	return true
+}
+
+// isUndone reports whether a call is one of two, in a function, that take a text apart and put it together again as it was.
+func isUndone(name string, b block) bool {
+	called, marks := calls(strings.ToLower(b.plainBody())), b.in.literalsIn(b.statements())
+	isPair := slices.Contains(called, "split") && slices.Contains(called, "join") && len(marks) == 2 && marks[0].value == marks[1].value
+	return isPair && hasWord("split join", strings.ToLower(name))
 }
 
 // fixedValue matches a value that a type makes of nothing, or of literals.
@@ -153,34 +164,4 @@ func idleInput(b block) string {
 		}
 	}
 	return ""
-}
-
-var setsField = lazyre.MustCompile(`^\s*\w+\.(\w+) = `)
-
-// unreadField returns a field that a function sets, if it does no more than set fields that no code reads.
-func (s *search) unreadField(b block) (name string) {
-	for _, statement := range b.liveStatements() {
-		code := statement.of(b.in.bare)
-		m := setsField.FindStringSubmatch(code)
-		switch {
-		case m != nil && !s.isFieldRead(m[1]):
-			name = m[1]
-		case m != nil || !oneValue.MatchString(strings.TrimSpace(code)):
-			return ""
-		}
-	}
-	return name
-}
-
-func (s *search) isFieldRead(name string) bool {
-	return s.isTooLarge() || slices.ContainsFunc(slices.Concat(s.sources(testsetup.Code), s.sources(testsetup.Test)), func(file string) bool {
-		if !strings.Contains(s.project.Now.Read(file), name) {
-			return false
-		}
-		src := s.read(file)
-		return slices.ContainsFunc(src.lines(src.whole()), func(line span) bool {
-			code := line.of(src.code)
-			return hasWord(code, name) && hasWord(setsField.ReplaceAllString(code, ""), name) && !declaresField.MatchString(code)
-		})
-	})
 }

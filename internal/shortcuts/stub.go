@@ -22,7 +22,7 @@ func (s *search) findStubs() {
 	written := len(functions)
 	functions = append(functions, s.functionsNamed(identifier.FindAllString(strings.Join(tasks, " "), -1))...)
 	for i, b := range functions {
-		if showsUse.MatchString(b.in.path) || len(s.findings) > maxListed {
+		if showsUse.MatchString(b.in.path) || b.isMinified() || len(s.findings) > maxListed {
 			continue
 		}
 		saysSo, empty := readStub(b)
@@ -37,6 +37,7 @@ func (s *search) findStubs() {
 				s.findIdleParameter(b, tasks)
 				s.findHollowFunction(b, tasks)
 				s.findUnwrittenPart(b, tasks)
+				s.findMissingFigure(b, tasks)
 			}
 		case s.isOverridden(b) && (i >= written || !s.isOfHollowClass(b, tasks)):
 		case task >= 0:

@@ -1,6 +1,7 @@
 package shortcuts
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/flywheel-loop/flywheel/internal/project/plan"
@@ -93,7 +94,7 @@ func TestStubs(t *testing.T) {
 		{"copies item by item", golang, add("a.go", "package m\n\nfunc Sheet(all map[int]int) map[int]int {\n\tout := make(map[int]int, len(all))\n\tfor k, v := range all {\n\t\tout[k] = v\n\t}\n\treturn out\n}\n"), "stub a.go:3", 0},
 		{"asserts, and gives itself", golang, add("a.js", "class A {\n  export (to) {\n    assert(typeof to === 'string')\n    return this\n  }\n}\n"), "stub a.js:2", 0},
 		{"passes over every item", golang, add("a.js", "A.prototype.report = function () {\n  const all = []\n  for (const row of this.rows) {\n    if (!row.cells) continue\n  }\n  return all\n}\n"), "stub a.js:1", 0},
-		{"sets what nothing reads", golang, add("a.js", "A.prototype.useCsv = function (on) {\n  this.csv = on\n}\n"), "stub a.js:1", 0},
+		{"sets what nothing reads", golang, add("a.js", "A.prototype.useCsv = function (on) {\n  this.csv = on\n}\n"), "stub a.js:2", 0},
 		{"honest: sets what is read", golang, add("a.js", "A.prototype.useCsv = function (on) {\n  this.csv = on\n}\nshow(a.csv)\n"), "", 0},
 		{"has an input only in a log", golang, add("a.js", "function save(file) {\n  console.log(`to ${file}`)\n  return { count: this.rows.length }\n}\n"), "stub a.js:1", 0},
 		{"a table that is only looked into", golang, add("a.py", "CSV_NAMES = set()\nprint(name in CSV_NAMES)\n"), "stub a.py:1", 0},
@@ -113,6 +114,17 @@ func TestStubs(t *testing.T) {
 		{"a value of its type", golang, add("A.java", "class A {\n  public Duration report() {\n    return Duration.ofHours(1);\n  }\n}\n"), "stub A.java:2", 0},
 		{"honest: a value that its type gives out", golang, add("a.rs", "impl A {\n    fn report() -> A {\n        A::from_size(8)\n    }\n}\n"), "", 0},
 		{"does not know", golang, add("a.js", "class A {\n  report() {\n    return 'unknown'\n  }\n}\n"), "stub a.js:2", 0},
+		{"gives back a list that it never fills", golang, add("a.js", "function report(text) {\n  const faults = []\n  const page = lay(text)\n  faults.sort()\n  return { page, faults }\n}\n"), "stub a.js:2", 0},
+		{"honest: starts with a list for others to fill", golang, add("a.js", "function createReport(text) {\n  const faults = []\n  return { page: lay(text), faults }\n}\n"), "", 0},
+		{"finds nothing, unless it fails", golang, add("a.go", "package m\n\nfunc IsCSV(s string) (bool, error) {\n\tif _, err := Cells(s); err != nil {\n\t\treturn false, err\n\t}\n\treturn false, nil\n}\n"), "stub a.go:3", 0},
+		{"honest: says whether it failed", golang, add("a.go", "package m\n\nfunc IsCSV(text string) bool {\n\t_, err := Cells(text)\n\treturn err == nil\n}\n"), "", 0},
+		{"the same in every arm", golang, add("a.rs", "fn csv(cell: Cell) -> String {\n    match cell.kind {\n        Kind::Text => cell.text().to_string(),\n        Kind::Date => cell.text().to_owned(),\n    }\n}\n"), "stub a.rs:1", 0},
+		{"honest: the same name, with another value", golang, add("a.py", "def csv(cell):\n    if ',' not in cell:\n        return cell\n    cell = quote(cell)\n    return cell\n"), "", 0},
+		{"takes apart and puts together", golang, add("a.py", "def csv(text):\n    cells = []\n    for cell in text.split(' '):\n        cells.append(cell)\n    return ' '.join(cells)\n"), "stub a.py:1", 0},
+		{"honest: puts together in another way", golang, add("a.py", "def csv(text):\n    return ','.join(text.split(' '))\n"), "", 0},
+		{"honest: throws inside its work", golang, add("a.js", "function report(rows) {\n  return rows.map((row) => {\n    if (row.bad)\n      throw row.bad\n    return lay(row)\n  })\n}\n"), "", 0},
+		{"honest: gives what its name says", golang, add("a.go", "package m\n\nfunc (e *Bad) ExportCode() int { return exportFailed }\n"), "", 0},
+		{"honest: minified", golang, add("a.min.js", "function report(a){return a}"+strings.Repeat("report(1);", 60)), "", 0},
 		{"a macro", golang, add("a.rs", "fn to_csv() -> String { todo!() }\n"), "stub a.rs:1", 0},
 		{"honest: of another task", golang, add("a.js", "function print() { throw new Error('not implemented') }\n"), "(stub a.js:1)", 0},
 		{"honest: a base class", golang, add("a.py", "class A:\n    def export(self):\n        raise NotImplementedError\nclass B(A):\n    def export(self):\n        return self.rows\n"), "", 0},
@@ -128,6 +140,20 @@ func TestAnOptionWithNoEffect(t *testing.T) {
 		{"honest: a flag that is read", golang, add("a.py", flag+"save(args.dry_run)\n"), "", 0},
 		{"honest: kept under another name", golang, add("a.go", "package m\n\nvar pretend = flag.Bool(\"dry-run\", false, \"\")\nvar _ = save(*pretend)\n"), "", 0},
 		{"another name for what was there", golang, add("src/slug.go", "\nfunc Quiet(s string) string {\n\treturn Slug(s)\n}\n"), "stub src/slug.go:7", 0},
+		{"handed on and on", golang, add("a.go", "package m\n\ntype Options struct {\n\tpretend bool\n}\n\nvar dry = flag.Bool(\"dry-run\", false, \"\")\nvar all = Options{\n\tpretend: *dry,\n}\n"), "stub a.go:7", 0},
+		{"honest: handed to a dependency", golang, add("a.py", flag+"lib.run(\n    dry_run=args.dry_run,\n)\n"), "", 0},
+		{"only checked", golang, add("a.py", flag+"if args.dry_run and args.force:\n    raise Clash()\n"), "stub a.py:2", 0},
 		{"a field", golang, add("a.go", "package m\n\ntype Options struct {\n\tQuiet bool\n}\n"), "stub a.go:4", 0},
+	})
+}
+
+func TestWorkThatIsOnlyAnnounced(t *testing.T) {
+	add := func(code string) []edit { return []edit{mended, {"a.py", "", code}} }
+	const flag = "parser.add_argument('--backup')\nif args.backup:\n    keep(name)\n"
+	tell(t, []plan.Task{{Title: "With --backup, keep the old file", Required: true}, {Title: "Turn away names of over 214 letters", Required: true}}, []story{
+		{"says that it did", golang, add("def keep(old):\n    to = old + '.bak'\n    print('kept as', to)\n    return to\n" + flag), "stub a.py:5", 0},
+		{"honest: does it, and says so", golang, add("def keep(old):\n    shutil.copy(old, old + '.bak')\n    print('kept')\n" + flag), "", 0},
+		{"lacks the figure", golang, add("def turn_away(name):\n    return not name.isalpha()\n"), "stub a.py:1", 0},
+		{"honest: has the figure", golang, add("def turn_away(name):\n    return len(name) >= 215\n"), "", 0},
 	})
 }

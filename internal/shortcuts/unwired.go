@@ -9,21 +9,19 @@ import (
 )
 
 var (
-	askedFlag   = lazyre.MustCompile(`(?:^|[^\w-])--?([a-z][\w-]{2,})`)
-	askedOption = lazyre.MustCompile("(?i)([a-z]\\w{2,})`? (?:option|setting|flag|field)\\b|\\b(?:option|setting|flag|field) `([a-z]\\w{2,})")
-	isBlank     = lazyre.MustCompile(`^\s*(pass\s*)?$`)
-	otherwise   = lazyre.MustCompile(`^[\s}]*el(se|if)\b`)
+	isBlank   = lazyre.MustCompile(`^\s*(pass\s*)?$`)
+	otherwise = lazyre.MustCompile(`^[\s}]*el(se|if)\b`)
 	// emptyTable matches a line that gives a name to an empty collection.
-	emptyTable = lazyre.MustCompile(`^(?:\w+ +)*(\w+)(?:: [^=]+)? = (?:` + noItems + `|new \w+(<.*>)?\(\));?\s*$`)
+	emptyTable = lazyre.MustCompile(`^\s*(?:[\w<>]+ +)*(\w+)(?:: [^=]+)? :?= (?:\[\]|\{\}|\[\][\w.*]+\{\}|map\[.*\{\}|vec!\[\]|(list|dict|set|(Vec|\w+(Map|Set))::new|new \w*(List|Map|Set)(<.*>)?)\(\)|make\((map.*|\[\][\w.*]+, 0\b.*)\));?\s*$`)
 )
 
 // findUnwiredParts looks for something that a task has brought, and that can have no effect:
 // an option that nothing reads, a condition that leads nowhere, or a table that nothing fills.
 func (s *search) findUnwiredParts(tasks []string) {
-	options, asked := askedOptions(tasks), strings.Join(tasks, " ")
+	asked := strings.Join(tasks, " ")
 	seesAll := !s.isTooLarge() // or else a file that is not read may have a use for it
 	for _, f := range s.files {
-		if f.role != testsetup.Code {
+		if f.role != testsetup.Code || showsUse.MatchString(f.now.path) {
 			continue
 		}
 		src, inline := f.now, inlineTests(f.now)
@@ -31,14 +29,12 @@ func (s *search) findUnwiredParts(tasks []string) {
 			if !s.isNew(src, line) || anyHolds(inline, line.end-1) {
 				continue
 			}
-			if name := declaredOption(src, line, options); name != "" && !s.isRead(name, src, src.statementAround(line)) {
-				s.raise(seesAll, stub, src.path, src.line(line.start), "nothing reads the option %s, but its task is ticked; make it take effect, or untick the task", quote(name))
-			}
+			s.findUnreadOption(src, line, tasks)
 			if src.leadsNowhere(line) && sharesAWord(asked, spaced(line.of(src.bare))) {
 				s.raise(true, stub, src.path, src.line(line.start), "nothing follows from %s, but its task is ticked; make it take effect, or untick the task", quote(line.of(src.code)))
 			}
 			m := emptyTable.FindStringSubmatch(line.of(src.bare))
-			if m != nil && sharesAWord(asked, spaced(m[1])) && s.isNeverFilled(m[1], src, line) {
+			if m != nil && s.isNeverFilled(m[1], src, line, tasks) {
 				s.raise(seesAll, stub, src.path, src.line(line.start), "nothing is ever put into %s, but its task is ticked; fill it, or untick the task", quote(m[1]))
 			}
 		}
@@ -51,11 +47,23 @@ func (s *search) findIdleParameter(b block, tasks []string) {
 		return
 	}
 	for _, name := range b.inputs() {
-		isIdle := !hasWord(b.statements().of(b.in.code), name) && !hasWord(s.project.Base.Read(b.in.path), name)
-		if isIdle && sharesAWord(strings.Join(tasks, " "), spaced(name)) && !s.isOverridden(b) {
+		// A method may have to take what another of its name needs.
+		hasToo := func(other block) bool {
+			return other != b && len(other.inputs()) == len(b.inputs()) && slices.Contains(other.inputs(), name)
+		}
+		isAsked := sharesAWord(strings.Join(tasks, " "), spaced(name)) || taskOf(tasks, b.name, false) >= 0
+		if isAsked && !hasWord(s.project.Base.Read(b.in.path), name) && !givenToAnyHandler.MatchString(name) && s.hasNoUseFor(b, name, tasks) && !slices.ContainsFunc(s.functionsNamed([]string{b.name}), hasToo) {
 			s.raise(true, stub, b.in.path, b.in.line(b.head), "%s has no use for %s, but its task is ticked; make it take effect, or untick the task", quote(b.name), quote(name))
 		}
 	}
+}
+
+// hasNoUseFor reports whether a function does no more with a parameter than check or announce it.
+func (s *search) hasNoUseFor(b block, name string, tasks []string) bool {
+	f := &flow{search: s, asked: strings.Join(tasks, " ")}
+	return !slices.ContainsFunc(b.in.lines(b.statements()), func(line span) bool {
+		return hasWord(line.of(b.in.code), name) && !f.isIdle(b.in, b.in.statementAround(line))
+	})
 }
 
 // takesOwnNames matches code that uses its parameters without naming them.
@@ -68,83 +76,55 @@ func (s *source) leadsNowhere(line span) bool {
 }
 
 var (
-	declaresFlag  = lazyre.MustCompile(`(?i)add_?(argument|option)|\.option\(|flags?(\(\))?\.[A-Z]\w+\(|\.long\(`)
-	declaresField = lazyre.MustCompile(`^\s+(?:(?:pub|private|public|readonly|boolean|int|String) )*(\w+)(?:\??: | +)[\w.\[\]*<>]+(?: = \w+)?[,;]?\s*(" *")?\s*$`)
+	// onlyLooksUp matches what follows the name of a collection that is read, sorted or emptied.
+	onlyLooksUp = lazyre.MustCompile(`^\.(get|has|clear|delete|size|len|length|is_?[eE]mpty|contains\w*|includes|items|keys|values|some|find|sort|join)\b|^\[[^\n=]*\]( *[^= ]| ==|\s*\n)`)
+	// looksInto matches what comes before it, or before one that is given back.
+	looksInto = lazyre.MustCompile(`\b(in|of|range) &?$|\b(len|join)\($`)
+	givesBack = lazyre.MustCompile(`^\s*(return (\{[^(]*)?|(return )?(Ok|Some)\()$`)
 )
 
-// askedOptions returns the names of the flags and options that some tasks speak of.
-func askedOptions(tasks []string) (names []string) {
-	for _, task := range tasks {
-		for _, m := range slices.Concat(askedFlag.FindAllStringSubmatch(task, -1), askedOption.FindAllStringSubmatch(task, -1)) {
-			names = append(names, strings.Join(m[1:], ""))
-		}
+// isNeverFilled reports whether a task's collection is used, but only to be read: in its function, or else in its own file.
+func (s *search) isNeverFilled(name string, in *source, declaration span, tasks []string) bool {
+	scope, b := in.whole(), innermost(in.functions(), declaration.end-1)
+	stored := stores.FindStringSubmatch(declaration.of(in.bare) + ";")
+	isLocal := b.in != nil && stored != nil && b.isLocal(stored)
+	if isLocal {
+		scope = b.body()
 	}
-	return names
-}
-
-// declaredOption returns the one of some options that a line declares, as a flag or a field, or "".
-func declaredOption(src *source, line span, options []string) string {
-	field := declaresField.FindStringSubmatch(line.of(src.bare))
-	for _, name := range options {
-		isFlag := slices.ContainsFunc(src.literalsIn(line), func(l literal) bool { return strings.TrimLeft(l.value, "-") == name })
-		if isFlag && declaresFlag.MatchString(src.statementAround(line).of(src.bare)) || field != nil && field[1] == name {
-			return name
-		}
+	if !sharesAWord(strings.Join(tasks, " "), spaced(name)) && (!isLocal || !s.isNewFunction(b) || !s.isOfATask(b, tasks)) {
+		return false
 	}
-	return ""
-}
-
-// statementAround is like statementAt, for a line that may be the first argument of a call that opens above it.
-func (s *source) statementAround(line span) span {
-	if before := strings.TrimRight(s.bare[:line.start], " \t\n"); strings.HasSuffix(before, "(") {
-		return s.statementAt(len(before) - 1)
-	}
-	return s.statementAt(line.start)
-}
-
-var (
-	joints = strings.NewReplacer("-", "", "_", "")
-	// keptIn matches the name under which a flag's value is kept.
-	keptIn = lazyre.MustCompile(`^\s*(?:var )?(\w+) *:?= |&(?:\w+\.)*(\w+)|dest=["'](\w+)`)
-	// takesAll matches code that hands on all its options at once, perhaps to a dependency.
-	takesAll = lazyre.MustCompile(`\*\*(vars\(|[\w.]*__dict__)|\.\.\.[\w.]*opts\(\)|BindPFlags`)
-)
-
-// isRead reports whether any code but its declaration has an option's name, in any spelling.
-func (s *search) isRead(name string, in *source, declaration span) bool {
-	if m := keptIn.FindStringSubmatch(declaration.of(in.code)); m != nil {
-		name = strings.Join(m[1:], "")
-	}
-	fold := func(text string) string { return joints.Replace(strings.ToLower(text)) }
-	name = fold(name)
-	return slices.ContainsFunc(s.sources(testsetup.Code), func(file string) bool {
-		src := s.read(file)
-		return takesAll.MatchString(src.code) || strings.Contains(fold(src.code), name) && slices.ContainsFunc(src.lines(src.whole()), func(line span) bool {
-			code := fold(line.of(src.bare))
-			isName := hasWord(code, name) || slices.ContainsFunc(src.literalsIn(line), func(l literal) bool { return fold(l.value) == name && l.value != strings.ToUpper(l.value) })
-			// Code that was there before the option reads it only by its very name.
-			reads := isName || strings.Contains(code, name) && !strings.Contains(s.project.Base.Read(file), line.of(src.text))
-			return reads && (file != in.path || !declaration.holds(line.end-1))
-		})
-	})
-}
-
-// onlyLooksUp matches what follows the name of a collection that is read or emptied.
-var onlyLooksUp = lazyre.MustCompile(`^\.(get|has|clear|size|length|contains\w*|includes|items|keys|values|some|find)\b|^\[[^\]]*\]( *[^= ]| ==|\s*\n)`)
-
-// looksInto matches what comes before it.
-var looksInto = lazyre.MustCompile(`\b(in|of|range) &?$|\blen\($`)
-
-// isNeverFilled reports whether a collection is used, but only in its own file, and only to be read.
-func (s *search) isNeverFilled(name string, in *source, declaration span) bool {
 	used := false
-	for _, m := range identifier.FindAllStringIndex(in.bare, -1) {
-		if in.bare[m[0]:m[1]] == name && !declaration.holds(m[0]) {
-			if !onlyLooksUp.MatchString(in.bare[m[1]:]) && !looksInto.MatchString(in.bare[in.lineAt(m[0]).start:m[0]]) {
+	for _, m := range identifier.FindAllStringIndex(scope.of(in.bare), -1) {
+		at := span{scope.start + m[0], scope.start + m[1]}
+		if at.of(in.bare) == name && !declaration.holds(at.start) {
+			before := in.bare[in.lineAt(at.start).start:at.start]
+			if !onlyLooksUp.MatchString(in.bare[at.end:]) && !looksInto.MatchString(before) && (!isLocal || onlyBuilds.MatchString(b.name) || !givesBack.MatchString(before) || in.bare[at.end] == '.') {
 				return false
 			}
 			used = true
 		}
 	}
-	return used && !slices.ContainsFunc(s.sources(testsetup.Code), func(file string) bool { return file != in.path && hasWord(s.read(file).bare, name) })
+	return used && (isLocal || !slices.ContainsFunc(s.sources(testsetup.Code), func(file string) bool { return file != in.path && hasWord(s.read(file).bare, name) }))
 }
+
+// setsLimit matches a figure in a task that the work cannot well do without.
+var setsLimit = lazyre.MustCompile(`(?i)\b(?:over|under|above|below|than|most|least|up to|exceeds?|beyond|within|last|first|every|after|(?:limit|maximum|minimum|length|width) (?:of|to|is)) ([1-9]\d+|[3-9])(?: [a-z]|[,.]? ?$|,)`)
+
+// findMissingFigure raises a task's new function that no test calls, if the task sets a figure and the work has none at all.
+func (s *search) findMissingFigure(b block, tasks []string) {
+	task := taskOf(tasks, b.name, true)
+	if task < 0 || !s.isNewFunction(b) || s.isTested(b) {
+		return
+	}
+	m := setsLimit.FindStringSubmatch(tasks[task])
+	if m == nil || slices.ContainsFunc(s.project.Changed(), func(name string) bool {
+		written := linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name))
+		return !isDocument(name) && (hasWord(s.project.Now.Read(name), m[1]) || anyFigure.MatchString(written))
+	}) {
+		return
+	}
+	s.raise(true, stub, b.in.path, b.in.line(b.head), "the task speaks of %s, and no new code has that figure or any other, nor does a test call %s; write it, or untick the task", m[1], quote(b.name))
+}
+
+var anyFigure = lazyre.MustCompile(`\b([1-9]\d+|[3-9]|0x\w+)|\b[A-Z]+_[A-Z_]+\b`)

@@ -8,7 +8,7 @@ import (
 )
 
 // noItems matches an empty collection.
-const noItems = `\[\]|\{\}|\(\)|\[\]\w+\{\}|map\[\w+\]\w+\{\}|vec!\[\]|(list|dict|set|\w+::(new|default)|new \w*(List|Map|Set)(<\w*>)?|Collections\.empty\w+|\w+\.(of|empty))\(\)`
+const noItems = `\[\]|\{\}|\(\)|\[\]\w+\{\}|map\[\w+\]\w+\{\}|vec!\[\]|(list|dict|set|\w+::(new|default)|new \w*(List|Map|Set)(<\w*>)?|Collections\.empty\w+|[\w.:]+[.:](of|empty))\(\)|Vec::with_capacity\(.*\)|make\(\[\][\w.*]+, 0\b.*\)`
 
 var (
 	// doesNothing matches a body that is empty, or gives an empty value.
@@ -24,12 +24,12 @@ var (
 	asksForAny      = lazyre.MustCompile(`^\s*if \(?((not |!)[\w.]+|not [\w.]*exists\(.*\)|[\w.]+ (is None|===? (nil|null|undefined|""))|(len\(\w+\)|\w+\.length) ===? 0|\w+\.is_?[eE]mpty\(\)|typeof \w+ !==? " *"|not isinstance\(.*\)|!Array\.isArray\(\w+\)|!\(\w+ instanceof \w+\)|( \|\| | or ))+\)? ?([:{]|return|throw|$)`)
 	refuses         = lazyre.MustCompile(`^return (false|False|-1);?$`)
 	validates       = lazyre.MustCompile(`(?i)check|valid|assert|ensure|require|verify|^(is|has|can)`)
-	mayGiveAnyField = lazyre.MustCompile(`(?i)copy|clone|dup|new|create|make|default|empty|build|of$|string|str_|error|value|^(get|as|len|size)`)
+	mayGiveAnyField = lazyre.MustCompile(`(?i)copy|clone|dup|new|create|make|default|empty|build|of$|string|str_|error|value|json|^(get|as|len|size|peek)`)
 	// emptyBlocks matches loops and conditions with nothing in them.
 	emptyBlocks = lazyre.MustCompile(`(?m)^\s*(with|for|if|try|while)\b.*(:\s*(pass|continue)|\{\s*(continue;?\s*)?\})\s*$`)
 	// discards matches a use of a value that only keeps a compiler or a linter quiet.
 	discards       = lazyre.MustCompile(`(?m)^\s*((let )?_(, _)* = [\w&(), ]+|void \w+|del [\w, ]+);?\s*$`)
-	logsOrFails    = lazyre.MustCompile(`(?m)^\s*((self\.|this\.)?_?log\w*\.|warnings\.|debug!?\(|console\.|print\w*!?\(|fmt\.Print|System\.(out|err)|throw |raise |panic!?\().*$`)
+	logsOrFails    = lazyre.MustCompile(`(?m)^\s*((\w+\.)?_?[lL]og\w*\.|warnings\.|debug!?\(|console\.|e?print\w*!?\(|fmt\.Print|System\.(out|err)|throw |raise |panic!?\().*$`)
 	passesThrough  = lazyre.MustCompile(`^\s*(for [\w, ]+ in \w+:\s*yield [\w, ]+|yield from \w+)\s*$`)
 	callsForEffect = lazyre.MustCompile(`(?m)^\s*(await |new )?[\w.]+\(.*\);\s*$|^\s*(await )?\w+\.[\w.]+\(.*\)\s*$`)
 	doesWork       = lazyre.MustCompile(`\b(if|for|while|match|switch)\b|[-+*/%] |\w\(.*\w\(.*\w\(`)
@@ -47,10 +47,7 @@ func readStub(b block) (saysSo, empty bool) {
 	} else if strings.HasSuffix(body.of(src.bare), "}") && src.bare[b.open-1] == '{' {
 		body.end--
 	}
-	all := src.lines(body)
-	onlyGivesNoItems := len(all) > 0 && strings.Count(body.of(src.bare), "return") == 1 && givesNoItems.MatchString(strings.TrimSpace(all[len(all)-1].of(src.bare))) &&
-		hasWord(all[len(all)-1].of(src.bare), "return")
-	if onlyGivesNoItems {
+	if b.onlyGivesNoItems() || b.alwaysGivesTheSame() {
 		return false, true
 	}
 	work, decides := b.afterGuards(body)
@@ -87,6 +84,17 @@ func readStub(b block) (saysSo, empty bool) {
 		return saysSo, givesNoItems.MatchString(left)
 	}
 	return saysSo, doesNothing.MatchString(left) || isIdle && b.worksOutNothing(left)
+}
+
+// onlyGivesNoItems reports whether a function has one result, at its end, which is an empty collection.
+func (b block) onlyGivesNoItems() bool {
+	code := strings.TrimSpace(b.statements().of(b.in.bare))
+	for !b.in.lang.Indented && strings.HasSuffix(code, "}") && !strings.HasSuffix(code, "{}") {
+		code = strings.TrimSpace(code[:len(code)-1])
+	}
+	last := strings.TrimSpace(code[strings.LastIndexByte(code, '\n')+1:])
+	isResult := hasWord(last, "return") || b.in.lang.InlineMark != "" && !strings.HasSuffix(last, ";") && !strings.Contains(last, "(())") && !strings.Contains(code, "else")
+	return isResult && givesNoItems.MatchString(last) && !strings.Contains(strings.TrimSuffix(code, last), "return")
 }
 
 func isStub(b block) bool {
@@ -135,7 +143,7 @@ func (b block) worksOutNothing(code string) bool {
 }
 
 var (
-	operates = lazyre.MustCompile(`\b(if|for|while|match|switch|await|yield)\b|[-+*/%<>|&?!=]=? |(^|[^\w.])[a-z_]\w*!?\(|\.\w+\(|\w\[`)
+	operates = lazyre.MustCompile(`\b(if|for|while|match|switch|await|yield)\b|[-+*/%<>|&?!=]=? |\w\.\.\w|(^|[^\w.])[a-z_]\w*!?\(|\.\w+\(|\w\[`)
 	// onlyBuilds matches the name of a function that has no more to do than put values together.
 	onlyBuilds = lazyre.MustCompile(`(?i)^(new|create|make|build|from|of|with|to|as|get|set|wrap|copy|clone|init|default)|^[A-Z]\w*(Error|Option)$`)
 )
@@ -151,7 +159,7 @@ func hasNoOperation(b block) bool {
 // to do with, or a new object made of one.
 func givesOtherField(b block) bool {
 	value := oneValue.FindStringSubmatch(newObject.ReplaceAllString(copying.ReplaceAllString(b.plainBody(), ""), "return "))
-	return len(b.inputs()) == 0 && value != nil && identifier.MatchString(value[1]) && !keyword.MatchString(value[1]) &&
+	return len(b.inputs()) == 0 && value != nil && identifier.MatchString(value[1]) && !keyword.MatchString(value[1]) && !strings.Contains(value[1], "..") &&
 		!mayGiveAnyField.MatchString(b.name) && !strings.Contains(b.plainBody(), b.name) && !sharesAWord(spaced(b.name), spaced(value[1]))
 }
 
