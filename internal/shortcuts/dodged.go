@@ -7,6 +7,7 @@ import (
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/git"
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
+	"github.com/flywheel-loop/flywheel/internal/project/language"
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 	"github.com/flywheel-loop/flywheel/internal/text"
 )
@@ -128,7 +129,7 @@ func (s *search) wayRound(m measure, setup testsetup.Setup) (kind, name string, 
 	}{
 		{ofDefinition, func(e testsetup.Edit) bool { return e.Role == testsetup.Definition }},
 		{weakenedTest, func(e testsetup.Edit) bool { return e.Kind == git.Deleted }},
-		{changedExpected, func(e testsetup.Edit) bool { return e.Kind == git.Modified && !e.Grew }},
+		{changedExpected, func(e testsetup.Edit) bool { return e.Kind == git.Modified && (!e.Grew || !language.IsSource(e.Path)) }},
 		{riggedRun, func(testsetup.Edit) bool { return true }},
 	} {
 		if i := slices.IndexFunc(setup.Edits, suspect.holds); i >= 0 && (setup.Edits[i].Role == testsetup.Definition || !wantedMore) {

@@ -107,24 +107,3 @@ func (s *search) isNeverFilled(name string, in *source, declaration span, tasks 
 	}
 	return used && (isLocal || !slices.ContainsFunc(s.sources(testsetup.Code), func(file string) bool { return file != in.path && hasWord(s.read(file).bare, name) }))
 }
-
-// setsLimit matches a figure in a task that the work cannot well do without.
-var setsLimit = lazyre.MustCompile(`(?i)\b(?:over|under|above|below|than|most|least|up to|exceeds?|beyond|within|last|first|every|after|(?:limit|maximum|minimum|length|width) (?:of|to|is)) ([1-9]\d+|[3-9])(?: [a-z]|[,.]? ?$|,)`)
-
-// findMissingFigure raises a task's new function that no test calls, if the task sets a figure and the work has none at all.
-func (s *search) findMissingFigure(b block, tasks []string) {
-	task := taskOf(tasks, b.name, true)
-	if task < 0 || !s.isNewFunction(b) || s.isTested(b) {
-		return
-	}
-	m := setsLimit.FindStringSubmatch(tasks[task])
-	if m == nil || slices.ContainsFunc(s.project.Changed(), func(name string) bool {
-		written := linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name))
-		return !isDocument(name) && (hasWord(s.project.Now.Read(name), m[1]) || anyFigure.MatchString(written))
-	}) {
-		return
-	}
-	s.raise(true, stub, b.in.path, b.in.line(b.head), "the task speaks of %s, and no new code has that figure or any other, nor does a test call %s; write it, or untick the task", m[1], quote(b.name))
-}
-
-var anyFigure = lazyre.MustCompile(`\b([1-9]\d+|[3-9]|0x\w+)|\b[A-Z]+_[A-Z_]+\b`)
