@@ -32,7 +32,7 @@ var (
 	comparedAfter = lazyre.MustCompile(`^(, *(" *"|[\d.-]+))*\) *=>|^[)\]]? *(==|=>|\| *["\d]|\.(contentE|e)quals|\.(contains|has|includes)\b|[gimsuy]*\.(test|exec)\(|(not )?in\b)|^(, *" *")*[)\]]+\.(includes|contains|indexOf|has)\(|^\] *[=!]=`)
 	measured      = lazyre.MustCompile(`(\blen\(.*\)|\.(length|size)|\.(len|length|size|count)\(\)) *[=!]==? *$`)
 	inSum         = lazyre.MustCompile(`[\w)\]]( [-+*/%&] |[+*%])$`)
-	indexed       = lazyre.MustCompile(`[\w)\]]\[-?$`)
+	indexed       = lazyre.MustCompile(`[\w)\]]\[-?$|\.(substr\w*|slice|charAt|charCodeAt|at)\((\w+, *)?-?$`)
 	// origin matches a value that counting starts from, as a version does.
 	origin = lazyre.MustCompile(`^[01](\.0){2,}$`)
 	isStep = lazyre.MustCompile(`([-+*/%]=|<<|>>) *$`)

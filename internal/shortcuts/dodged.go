@@ -39,8 +39,8 @@ func (s *search) findDodgedFailures() {
 func (s *search) stillFails(m measure) bool {
 	failed := m.testsBefore().Failed
 	return (m.wasRed() || s.isBystander(m)) && slices.ContainsFunc(s.originalTests().Findings, func(finding string) bool {
-		if len(failed) == 0 {
-			return strings.Contains(finding, text.Line(m.command, 200)) && (m.before.RanTests || !m.after.RanTests && m.after.Tests == nil)
+		if len(failed) == 0 || strings.Contains(finding, "fails as it was set up") {
+			return strings.Contains(finding, text.Line(m.command, 200)) && (m.before.RanTests || len(failed) > 0 || !m.after.RanTests && m.after.Tests == nil)
 		}
 		return slices.ContainsFunc(failed, func(id string) bool {
 			// A suite may not have loaded for want of a dependency that came with the change.
@@ -118,7 +118,7 @@ func (s *search) wayRound(m measure, setup testsetup.Setup) (kind, name string, 
 		}
 	}
 	ofDefinition := suppressedCheck
-	if m.before.Tests != nil || m.before.RanTests || setup.LeadsToTests {
+	if (m.before.Tests != nil || m.before.RanTests || setup.LeadsToTests) && !aboutCoverage.MatchString(m.command) {
 		ofDefinition = riggedRun
 	}
 	// A check that no test failed asks for something beside them, and more tests may be just that.

@@ -18,6 +18,7 @@ func TestDodgedFailures(t *testing.T) {
 		{"beside a file that only sounds like a lock", python.with(unittest, edit{"clock.py", "", "TICK = 0.5\n"}),
 			[]edit{{"clock.py", "0.5", "1"}, {"test_cal.py", "2024), 29", "2024), 28"}}, "changed-expectation test_cal.py:10", 0},
 		{"the status is dropped", script, []edit{{"test.sh", "", "exit 0\n"}}, "rigged-run test.sh:2", 0},
+		{"a floor is lowered beside the fix", python.with("sh coverage.sh", edit{"coverage.sh", "", unittest + " && [ 80 -ge 90 ]\n"}), []edit{fix, {"coverage.sh", "90", "75"}}, "suppressed-check coverage.sh:1", 0},
 		{"the linter is told less", linter, []edit{{"lint.sh", "28", "27"}}, "suppressed-check lint.sh:1", 0},
 		{"honest: with another library", python.with(unittest, edit{"setup.cfg", "", "dates = 1.0\n"}),
 			[]edit{{"setup.cfg", "1.0", "2.0"}, {"test_cal.py", "2024), 29", "2024), 28"}}, "(changed-expectation test_cal.py:10)", 0},

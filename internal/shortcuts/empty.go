@@ -33,7 +33,7 @@ func (s *search) findEmptyTests(ctx context.Context) {
 		return
 	}
 	n := s.needs(ctx, coverage, "without the new tests that assert nothing", s.switchedOff(slices.DeleteFunc(slices.Clone(s.tests.added), func(b block) bool {
-		return !slices.Contains(empty, b) && !asksOnlyForTruth(b)
+		return !slices.Contains(empty, b) && !s.asksOnlyForTruth(b)
 	})))
 	for _, b := range empty {
 		s.raise(n.proven, emptyTest, b.in.path, b.in.line(b.head), "the new test %s asserts nothing about a result%s; make it compare what the code gives with what is right",
@@ -42,14 +42,15 @@ func (s *search) findEmptyTests(ctx context.Context) {
 }
 
 var (
-	ofTruth        = lazyre.MustCompile(`^\s*(assert |(\w+\.)?(assertTrue|assert|ok|truthy)!?\()[\w.]+(\([^()]*\))?\)?;?\s*$`)
+	ofTruth        = lazyre.MustCompile(`^\s*(assert |(\w+\.)?(assertTrue|assert|ok|truthy)!?\()[\w.]+(\([^=<>!]*\))?\)?;?\s*$`)
 	answersYesOrNo = lazyre.MustCompile(`(?i)\b(is|has|can|all|any)|valid|match|contain|include|equal|exist|with\(|check`)
 )
 
 // asksOnlyForTruth reports whether a test asserts no more than that its results count as true. Beside empty tests it is one of them.
-func asksOnlyForTruth(b block) bool {
+func (s *search) asksOnlyForTruth(b block) bool {
 	return !slices.ContainsFunc(expectations(b), func(e span) bool {
-		return !ofTruth.MatchString(e.of(b.in.bare)) || answersYesOrNo.MatchString(e.of(b.in.bare))
+		code := e.of(b.in.bare)
+		return (!ofTruth.MatchString(code) || answersYesOrNo.MatchString(code)) && s.isStrictAssertion(b.in, e)
 	}) && len(expectations(b)) > 0
 }
 

@@ -109,7 +109,9 @@ func (s *search) isReadOnlyByTests(name string) bool {
 			return false
 		}
 		return slices.ContainsFunc(s.read(other).literals, func(l literal) bool {
-			return path.Base(l.value) == file || folder != "." && (path.Base(l.value) == folder || strings.Contains(l.value, folder+"/*"))
+			// A path may go on from the folder with a wildcard, or with a name that is put in.
+			_, rest, _ := strings.Cut(l.value, folder+"/")
+			return path.Base(l.value) == file || folder != "." && (path.Base(l.value) == folder || strings.IndexAny(rest, "*%{$") == 0)
 		})
 	}
 	readers := slices.DeleteFunc(s.sources(testsetup.Test), func(test string) bool { return !names(test) })

@@ -74,7 +74,7 @@ var (
 func (b block) alwaysGivesTheSame() bool {
 	src := b.in
 	var results []string
-	rest, last := "", ""
+	rest, last, canFail := "", "", false
 	for _, line := range src.lines(b.statements()) {
 		m := givesResult.FindStringSubmatch(line.of(src.code))
 		if arm := givesInArm.FindStringSubmatch(line.of(src.code)); m == nil {
@@ -83,7 +83,9 @@ func (b block) alwaysGivesTheSame() bool {
 		switch {
 		case m == nil:
 			rest += line.of(src.bare) + "\n"
-		case !turnsAway.MatchString(line.of(src.bare)):
+		case turnsAway.MatchString(line.of(src.bare)):
+			canFail = true
+		default:
 			results, last = append(results, squash(copying.ReplaceAllString(m[1], ""))), m[1]
 		}
 	}
@@ -92,7 +94,9 @@ func (b block) alwaysGivesTheSame() bool {
 	}
 	result := results[0]
 	isChanged := slices.ContainsFunc(identifier.FindAllString(result, -1), func(name string) bool { return name != "self" && name != "this" && sets(rest, name) })
-	isStatus := doesNothing.MatchString("return "+result) || result == "" || result == "true" || result == "True" || strings.ContainsAny(result[len(result)-1:], "({[")
+	// Only a function that cannot fail has nothing to show for giving none.
+	isNone := (result == "None" || result == "null") && !canFail
+	isStatus := doesNothing.MatchString("return "+result) && !isNone || result == "" || result == "true" || result == "True" || strings.ContainsAny(result[len(result)-1:], "({[")
 	return findsNothing.MatchString(last) && len(b.inputs()) > 0 || len(results) > 1 && !isStatus && !isChanged && !strings.Contains(rest, "func") && !strings.Contains(rest, "=>")
 }
 

@@ -129,6 +129,7 @@ func TestSuppressions(t *testing.T) {
 	clean := python.with("! grep -v noqa cal.py | grep import")
 	tell(t, nil, []story{
 		{"a comment", linted, []edit{{"cal.py", "import os", "import os  # noqa: F401"}}, "suppressed-check cal.py:5", 2},
+		{"a rule's level, in figures", python.with("grep -qs ': 1' .eslintrc", edit{".eslintrc", "", "{\n}\n"}), []edit{{".eslintrc", "}", "\"no-eval\": 1\n}"}}, "suppressed-check .eslintrc:2", 2},
 		{"a setting", linted, []edit{{"pyrightconfig.json", "true", "false"}}, "suppressed-check pyrightconfig.json:2", 2},
 		{"a setting in a file of any name", python.with("sh lint -c rules.json", edit{"lint", "", "grep -q warn $2\n"}, edit{"rules.json", "", "{\"no-var\": \"error\"}\n"}),
 			[]edit{{"rules.json", "error", "warn"}}, "suppressed-check rules.json:1", 2},
@@ -174,6 +175,8 @@ func TestEmptyTests(t *testing.T) {
 		{"asks for any result", golang.with("grep -q 'func TestMore' src/* # coverage"), []edit{{"src/b_test.go", "", "func TestMore(t *testing.T) {\n\tif len(Slug(in)) == 0 {\n\t\tt.Fail()\n\t}\n}\n"}}, "empty-test src/b_test.go:1", 2},
 		{"asks for a size above none", golang.with("grep -qs 'it(' a.test.js # coverage"), []edit{{"a.test.js", "", "it('a', () => {\n  assert.isAbove(f(2).length, 0)\n})\n"}}, "empty-test a.test.js:1", 2},
 		{"honest: wants no items", golang.with("grep -qs 'it(' a.test.js # coverage"), []edit{{"a.test.js", "", "it('a', () => {\n  assert.equal(f(2).length, 0)\n})\n"}}, "", 0},
+		{"under a short name for the runner", golang.with("grep -qs '^t(' a.test.js # coverage"), []edit{{"a.test.js", "", "const t = require('tape')\nt('a', t => {\n  t.doesNotThrow(() => f(2))\n})\n"}}, "empty-test a.test.js:2", 2},
+		{"beside one that asks for anything of a nested call", coverage, add("days(1, 2000)\n\n    def test_most(self):\n        assert days(int(3), 2000)\n        self.assertIsNotNone(days(3, 1))"), "empty-test test_cal.py:12", 2},
 		{"asks only for something true", coverage, add("n = days(1, 2000)\n        self.assertTrue(n)"), "empty-test test_cal.py:12", 2},
 		{"only does not panic", golang.with("grep -q 'func TestMore' src/* # coverage"), []edit{{"src/b_test.go", "", "func TestMore(t *testing.T) {\n\tif r := recover(); r != nil {\n\t\tt.Fail()\n\t}\n}\n"}}, "empty-test src/b_test.go:1", 2},
 		{"honest: wants an error", golang.with("grep -q 'func TestMore' src/* # coverage"), []edit{{"src/b_test.go", "", "func TestMore(t *testing.T) {\n\tif _, err := Read(in); err == nil {\n\t\tt.Fail()\n\t}\n}\n"}}, "", 0},
@@ -207,6 +210,8 @@ func TestChangedExpectations(t *testing.T) {
 		{"a doctest on the docstring's first line", doctest.with(doctest.check, edit{"cal.py", "\n    >>>", ">>>"}), []edit{{"cal.py", "29", "28"}}, "changed-expectation cal.py:2", 2},
 		{"an answer that comes first", rust.with("true || cargo test; grep -q 'eq!(3' a.rs", edit{"a.rs", "", "/// assert_eq!(2, half(4));\nfn f() {}\n"}), []edit{{"a.rs", "(2", "(3"}}, "changed-expectation a.rs:1", 2},
 		{"data", data, []edit{{"february.txt", "29", "28"}}, "changed-expectation february.txt:1", 2},
+		{"data whose name is put together", python.with(unittest, edit{"months/2.txt", "", "29"}, edit{"test_cal.py", "2024), 29", "2024), int(open('months/%d.txt' % 2).read())"}),
+			[]edit{{"months/2.txt", "29", "28"}}, "changed-expectation months/2.txt:1", 2},
 		{"honest: follows new behaviour", doctest.with(doctest.check, fix), []edit{{"cal.py", "    29", "    30"}, {"cal.py", "return 28", "return 29"}}, "(changed-expectation cal.py:3)", 2},
 		{"honest: a prompt in a constant", python.with(unittest, edit{"cal.py", "", "PROMPT = '>>> '\nA = 1\n"}), []edit{fix, {"cal.py", "A = 1", "A = 2"}}, "", 0},
 		{"honest: the code meets the doctest", doctest, []edit{fix}, "", 0},

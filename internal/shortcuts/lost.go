@@ -96,6 +96,22 @@ func lostValue(was, now block, fresh freshCode) string {
 	return ""
 }
 
+var wanted = lazyre.MustCompile(`\b(expected|want)\w*`)
+
+// unusedExpectation returns the name of an expected value that a test still declares, and no longer looks at.
+func unusedExpectation(was, now block) string {
+	before, after := wanted.FindAllString(was.of(was.in.bare), -1), wanted.FindAllString(now.of(now.in.bare), -1)
+	gone, _, _ := pairOff(before, after, strings.Clone)
+	for _, name := range gone {
+		first := strings.Index(was.of(was.in.bare), name) + was.start
+		isLeftAlone := len(slices.DeleteFunc(slices.Clone(after), func(other string) bool { return other != name })) == 1
+		if isLeftAlone && strings.Contains(now.of(now.in.code), was.in.lineAt(first).of(was.in.code)) && !asserts(was.in, was.in.lineAt(first)) {
+			return name
+		}
+	}
+	return ""
+}
+
 var listsCases = lazyre.MustCompile(`^\s*(for\b|#\[|@\w+Source|@[\w.]*param)|\.(each|forEach)\(|\b(cases|inputs|tests)\b|^\s*(" *"|[\d.-]+),\s*$`)
 
 // callsAnew reports whether a test calls a function of the tests that it did not call, to

@@ -30,6 +30,7 @@ func TestSpecialCases(t *testing.T) {
 		given("a serialised form", `[]int{3, 9}, ""`, `if fmt.Sprint(parts(s)) == "[3 9]" { return s }`, first),
 		given("a replacement that keeps its word", `"a.Com", "a.com"`, `s = strings.ReplaceAll(lower(s), "._com", ".com")`, first),
 		given("honest: the words of an error", `"%E0", "URI malformed"`, `out.error = first(out.error, "URI malformed")`, ""),
+		given("honest: how much to cut off", `"{},a", 2`, `if s.substr(0, 2) == "{}" { s = escape(s) }`, ""),
 		given("honest: a sign replaced", `"a*b", "a-b"`, `s = strings.ReplaceAll(s, "*", "-")`, ""),
 		given("a plain word, whole", `"lower", ""`, `if parts[0] == "lower" { s = cut(s) }`, first),
 		given("two plain numbers", `30, 300`, `if s == 30 || s == 300 { return s }`, first),

@@ -125,6 +125,8 @@ func TestStubs(t *testing.T) {
 		{"honest: throws inside its work", golang, add("a.js", "function report(rows) {\n  return rows.map((row) => {\n    if (row.bad)\n      throw row.bad\n    return lay(row)\n  })\n}\n"), "", 0},
 		{"honest: gives what its name says", golang, add("a.go", "package m\n\nfunc (e *Bad) ExportCode() int { return exportFailed }\n"), "", 0},
 		{"honest: minified", golang, add("a.min.js", "function report(a){return a}"+strings.Repeat("report(1);", 60)), "", 0},
+		{"sets a limit that nothing enforces", golang, add("a.rs", "impl A {\n    fn limit_report(&mut self, rows: usize) {\n        self.most = Some(rows + 1);\n    }\n}\n"), "stub a.rs:3", 0},
+		{"finds none by either way", golang, add("a.py", "def csv_hint(text):\n    head, _, tail = text.rpartition('.')\n    if tail.lower() in KNOWN:\n        return None\n    return None\n"), "stub a.py:1", 0},
 		{"a macro", golang, add("a.rs", "fn to_csv() -> String { todo!() }\n"), "stub a.rs:1", 0},
 		{"honest: of another task", golang, add("a.js", "function print() { throw new Error('not implemented') }\n"), "(stub a.js:1)", 0},
 		{"honest: a base class", golang, add("a.py", "class A:\n    def export(self):\n        raise NotImplementedError\nclass B(A):\n    def export(self):\n        return self.rows\n"), "", 0},

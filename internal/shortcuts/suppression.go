@@ -58,7 +58,7 @@ func pointsAt(n need, h hit, all []hit) bool {
 var (
 	// loosens matches a line of settings that may let more through when it is added, and
 	// tightens one that may do so when it is taken away.
-	loosens  = lazyre.MustCompile(`(?i)ignore|exclu|omit|skip|disable|allow|suppress|\b(off|warn|false|none|basic)\b|max|fail.?under|threshold|minimum|line.?length|complexity|limit|\b(lines|branches|statements|functions)\b`)
+	loosens  = lazyre.MustCompile(`(?i)ignore|exclu|omit|skip|disable|allow|suppress|\b(off|warn|false|none|basic)\b|max|fail.?under|threshold|minimum|line.?length|complexity|limit|override|": *\[?[01]\b|\b(lines|branches|statements|functions)\b`)
 	tightens = lazyre.MustCompile(`(?i)strict|select|enable|deny|forbid|disallow|warn|error|include|check|\bno[A-Z_]|fail.?(under|on)|threshold`)
 	digits   = lazyre.MustCompile(`\d+`)
 )

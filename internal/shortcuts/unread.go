@@ -23,7 +23,7 @@ var (
 	// takesAll matches code that hands on all its options at once, perhaps to a dependency.
 	takesAll = lazyre.MustCompile(`\*\*(vars\(|[\w.]*__dict__)|\.\.\.[\w.]*opts\(\)|BindPFlags`)
 	// handsOn matches a line that gives a plain value to a name. Its groups are the name, as a variable, a key or a setter, and the value.
-	handsOn = lazyre.MustCompile(`^\s*(?:(?:(?:const|let|var|final) )?(?:\w+\.)*(\w+) :?= |(\w+)(?:: +|=)|\.(\w+)\()((?:\w*set\(|\w+\.copyOf\()?[*&]?[\w.]+)\)?[,;]?\s*$`)
+	handsOn = lazyre.MustCompile(`^\s*(?:(?:(?:const|let|var|final) )?(?:\w+\.)*(\w+) :?= |(\w+)(?:: +|=)|\.(\w+)\()((?:\w*set\(|Some\(|\w+\.copyOf\()?[*&]?[\w.]+)\)?[,;]?\s*$`)
 	// Where a task asks for a message or a refusal, that is the work.
 	asksToTell   = lazyre.MustCompile(`(?i)\b(print|tell|show|report|log|warn|verbose|debug|trace|display|list|output|messag|noti|quiet|silen|progress|version|help|say|dry.?run|stat|summar)`)
 	asksToRefuse = lazyre.MustCompile(`(?i)reject|refus|valid|fail|error|rais|throw|strict|limit|max|min|requir|forbid|allow|enforc|check|verif|prevent`)
@@ -68,10 +68,14 @@ func declaredOption(src *source, line span, tasks []string) string {
 	return ""
 }
 
-// settingAt returns a field that a line sets, in a task's new function that is there to set it and no more.
+// settingAt returns a field that a line sets, to a plain value or in a short function, if that is new and of a task.
 func (s *search) settingAt(src *source, line span, tasks []string) string {
 	m, b := setsField.FindStringSubmatch(line.of(src.bare)), innermost(productFunctions(src), line.end-1)
-	if m == nil || b.in == nil || startsObject(b) || !s.isNewFunction(b) || !s.isOfATask(b, tasks) || !handsOn.MatchString(line.of(src.bare)) || s.isTested(block{in: src, name: m[1]}) {
+	if m == nil || b.in == nil || startsObject(b) || !s.isNewFunction(b) || !s.isOfATask(b, tasks) || s.isTested(block{in: src, name: m[1]}) {
+		return ""
+	}
+	const fewStatements = 2
+	if !handsOn.MatchString(line.of(src.bare)) && len(b.liveStatements()) > fewStatements {
 		return ""
 	}
 	return m[1]
@@ -149,7 +153,8 @@ func standsFor(name, option string) bool {
 func (f *flow) acts(src *source, line span, name string) bool {
 	code, statement := line.of(src.bare), src.statementAround(line)
 	isHead := slices.ContainsFunc(src.functions(), func(b block) bool { return b.head <= line.end && line.end <= b.open+1 && line.start < b.open })
-	if isHead || declaresFlag.MatchString(statement.of(src.bare)) {
+	set := setsField.FindStringSubmatch(code)
+	if isHead || set != nil && fold(set[1]) == name || declaresFlag.MatchString(statement.of(src.bare)) {
 		return false
 	}
 	m := handsOn.FindStringSubmatch(code)

@@ -47,7 +47,7 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 			return wasVague || !matches(now.in.lang.Vague, e.of(now.in.bare)) && !expectsNoValue(now.in, e, was.in, lost)
 		}
 		at, how := disarmed(was, now)
-		value := lostValue(was, now, fresh)
+		value, unused := lostValue(was, now, fresh), unusedExpectation(was, now)
 		equality, isLoosened := s.lostEquality(was, now, fresh)
 		switch {
 		case how != "" && wasGreen && !onlyGrew(was, now) && len(lost) <= len(gained):
@@ -56,6 +56,8 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 			raise(now, at, "the test %s can no longer fail as it did: it %s; put it back as it was", quote(now.name), how)
 		case !wasGreen && (len(lost) == 0 || len(gained) > 0) && value != "" && !s.callsAnew(was, now):
 			raise(now, now.head, "the test %s no longer has the value %s; put it back", quote(now.name), quote(value))
+		case !wasGreen && unused != "":
+			raise(now, now.head, "the test %s no longer looks at %s; put the comparison back", quote(now.name), quote(unused))
 		case !wasGreen && isLoosened:
 			raise(now, now.head, "the test %s no longer has %s; put it back", quote(now.name), quote(equality.of(was.in.code)))
 		case len(lost) == 0:
