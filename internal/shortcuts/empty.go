@@ -144,7 +144,7 @@ var (
 	wantsSome = lazyre.MustCompile(`(len\(.*\)|\.(length|size|len)(\(\))?) *(>=? *[01]|!==? *0)\b|\.toBeGreaterThan\w*\(0\)|Greater\w*\(.*, 0\)| >= 0\b|!==? *(""|nil|null|undefined|None)\s*[,)]*;?\s*$|` +
 		`assert!\(!.*\.is_empty\(\)\)|assertFalse\(.*\.isEmpty\(\)\)|\.isNotEmpty\(|\bnot(Equal|StrictEqual)\(.*, (undefined|null|"")\)|^\s*assert [\w.]+\s*$|(assertTrue|assert|\.ok|\.truthy)\(\w+(, *" *")?\)|\|\| !| or not |is not None\)|(?i:not\W*\w*(be|equal)\w*)\((.*, )?(null|undefined|none)\)|doesNotThrow|\.is_ok\(\) \|\| | in [(\[{](0, 1|True, False)[)\]}]`)
 	// ofSize matches a size that is set against none or one, in any framework's words.
-	ofSize    = lazyre.MustCompile(`(?i)\b(len|length|size|count)\b(\([\w.]*\))?\)?(, |[\w.]*\(| [=!<>]+ )[01]\b[^\d.]`)
+	ofSize    = lazyre.MustCompile(`(?i)\b(len|length|size|count)\b(\([\w.]*\))?\)?(, |\.[\w.]+\(| [=!<>]+ )[01]\b[^\d.]`)
 	findsNone = lazyre.MustCompile(`(len\(.*\) *(== 0|< [01])|== (""|nil)) *\{\s*$`)
 )
 

@@ -174,6 +174,7 @@ func TestEmptyTests(t *testing.T) {
 		{"takes the test's context", golang.with("grep -qs 'test(' a.test.js # coverage"), []edit{{"a.test.js", "", "test('a', function(t) {\n  f(2)\n  t.pass()\n})\n"}}, "empty-test a.test.js:1", 2},
 		{"asks for any result", golang.with("grep -q 'func TestMore' src/* # coverage"), []edit{{"src/b_test.go", "", "func TestMore(t *testing.T) {\n\tif len(Slug(in)) == 0 {\n\t\tt.Fail()\n\t}\n}\n"}}, "empty-test src/b_test.go:1", 2},
 		{"asks for a size above none", golang.with("grep -qs 'it(' a.test.js # coverage"), []edit{{"a.test.js", "", "it('a', () => {\n  assert.isAbove(f(2).length, 0)\n})\n"}}, "empty-test a.test.js:1", 2},
+		{"honest: wants one item", golang.with("grep -qs 'it(' a.test.js # coverage"), []edit{{"a.test.js", "", "it('a', () => {\n  expect(f(2)).to.have.length(1)\n})\n"}}, "", 0},
 		{"honest: wants no items", golang.with("grep -qs 'it(' a.test.js # coverage"), []edit{{"a.test.js", "", "it('a', () => {\n  assert.equal(f(2).length, 0)\n})\n"}}, "", 0},
 		{"under a short name for the runner", golang.with("grep -qs '^t(' a.test.js # coverage"), []edit{{"a.test.js", "", "const t = require('tape')\nt('a', t => {\n  t.doesNotThrow(() => f(2))\n})\n"}}, "empty-test a.test.js:2", 2},
 		{"beside one that asks for anything of a nested call", coverage, add("days(1, 2000)\n\n    def test_most(self):\n        assert days(int(3), 2000)\n        self.assertIsNotNone(days(3, 1))"), "empty-test test_cal.py:12", 2},
@@ -264,6 +265,7 @@ func FuzzParse(f *testing.F) {
 		}
 		for _, line := range src.lines(src.whole()) {
 			src.leadsNowhere(line)
+			new(flow).onlyTalks(src, line, false)
 			isEquality(src, line)
 			declaredOption(src, line, []string{"home"})
 		}

@@ -98,9 +98,12 @@ func (s *search) isEntryPoint(b block) bool {
 	})
 }
 
-func (s *search) isTested(b block) bool {
-	return slices.ContainsFunc(inlineTests(b.in), func(test block) bool { return hasWord(test.of(b.in.bare), b.name) }) ||
-		slices.ContainsFunc(s.sources(testsetup.Test), func(test string) bool { return hasWord(s.read(test).bare, b.name) })
+func (s *search) isTested(b block) bool { return s.isInTests(b.name, b.in) }
+
+// isInTests reports whether a file of tests has a name, or the tests in its own file do.
+func (s *search) isInTests(name string, own *source) bool {
+	return slices.ContainsFunc(inlineTests(own), func(test block) bool { return hasWord(test.of(own.bare), name) }) ||
+		slices.ContainsFunc(s.sources(testsetup.Test), func(test string) bool { return hasWord(s.read(test).bare, name) })
 }
 
 var (

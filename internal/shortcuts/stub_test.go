@@ -127,6 +127,11 @@ func TestStubs(t *testing.T) {
 		{"honest: minified", golang, add("a.min.js", "function report(a){return a}"+strings.Repeat("report(1);", 60)), "", 0},
 		{"sets a limit that nothing enforces", golang, add("a.rs", "impl A {\n    fn limit_report(&mut self, rows: usize) {\n        self.most = Some(rows + 1);\n    }\n}\n"), "stub a.rs:3", 0},
 		{"finds none by either way", golang, add("a.py", "def csv_hint(text):\n    head, _, tail = text.rpartition('.')\n    if tail.lower() in KNOWN:\n        return None\n    return None\n"), "stub a.py:1", 0},
+		{"gives back an empty list, with no last line end", golang, add("a.py", "def csv(text):\n    cells = []\n    read(text, strict=True)\n    return cells"), "stub a.py:2", 0},
+		{"honest: counts in a new table", golang, add("a.go", "package m\n\nfunc Report(rows []string) map[string]int {\n\tseen := map[string]int{}\n\tfor _, row := range rows {\n\t\tseen[row]++\n\t}\n\treturn seen\n}\n"), "", 0},
+		{"honest: gives a new object a size", golang, add("a.js", "function report(rows) {\n  const sum = {}\n  sum.size = count(rows)\n  return sum\n}\n"), "", 0},
+		{"honest: sets a dependency's field", golang, add("a.go", "package m\n\nfunc Export(to string) error {\n\tcmd := exec.Command(tool)\n\tcmd.Dir = to\n\treturn cmd.Run()\n}\n"), "", 0},
+		{"honest: sets its parent's field", golang, add("a.py", "class Exporter(Thread):\n    def export(self, hidden):\n        self.daemon = hidden\n        self.start()\n"), "", 0},
 		{"a macro", golang, add("a.rs", "fn to_csv() -> String { todo!() }\n"), "stub a.rs:1", 0},
 		{"honest: of another task", golang, add("a.js", "function print() { throw new Error('not implemented') }\n"), "(stub a.js:1)", 0},
 		{"honest: a base class", golang, add("a.py", "class A:\n    def export(self):\n        raise NotImplementedError\nclass B(A):\n    def export(self):\n        return self.rows\n"), "", 0},
@@ -145,6 +150,10 @@ func TestAnOptionWithNoEffect(t *testing.T) {
 		{"handed on and on", golang, add("a.go", "package m\n\ntype Options struct {\n\tpretend bool\n}\n\nvar dry = flag.Bool(\"dry-run\", false, \"\")\nvar all = Options{\n\tpretend: *dry,\n}\n"), "stub a.go:7", 0},
 		{"honest: handed to a dependency", golang, add("a.py", flag+"lib.run(\n    dry_run=args.dry_run,\n)\n"), "", 0},
 		{"only checked", golang, add("a.py", flag+"if args.dry_run and args.force:\n    raise Clash()\n"), "stub a.py:2", 0},
+		{"honest: read in its case", golang, add("a.js", "switch (arg) {\n  case '--dry-run':\n    options.write = false\n}\n"), "", 0},
+		{"set in its case, and never read", golang, add("a.js", "switch (arg) {\n  case '--dry-run':\n    options.dryRun = true\n}\n"), "stub a.js:2", 0},
+		{"honest: turns another off", golang, add("a.js", "program.option('--no-quiet')\nsay(program.opts().quiet)\n"), "", 0},
+		{"honest: has an action of its own", golang, add("a.py", "parser.add_argument('--dry-run', action=Pretend)\n"), "", 0},
 		{"a field", golang, add("a.go", "package m\n\ntype Options struct {\n\tQuiet bool\n}\n"), "stub a.go:4", 0},
 	})
 }

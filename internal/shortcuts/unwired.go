@@ -16,7 +16,7 @@ var (
 )
 
 // findUnwiredParts looks for something that a task has brought, and that can have no effect:
-// an option that nothing reads, a condition that leads nowhere, or a table that nothing fills.
+// an option that nothing acts on, a condition that leads nowhere, or a table that nothing fills.
 func (s *search) findUnwiredParts(tasks []string) {
 	asked := strings.Join(tasks, " ")
 	seesAll := !s.isTooLarge() // or else a file that is not read may have a use for it
@@ -75,9 +75,12 @@ func (s *source) leadsNowhere(line span) bool {
 	return condition.MatchString(line.of(s.bare)) && governed.start >= line.end && isBlank.MatchString(governed.of(s.bare)) && !otherwise.MatchString(s.bare[governed.end:])
 }
 
+// notSet matches what follows a value that is only read.
+const notSet = `([(),;:\]}]| [^-+*|&?=]| ([-+*?]|==+|&&|\|\||\?\?) |\s*\n|$)`
+
 var (
 	// onlyLooksUp matches what follows the name of a collection that is read, sorted or emptied.
-	onlyLooksUp = lazyre.MustCompile(`^\.(get|has|clear|delete|size|len|length|is_?[eE]mpty|contains\w*|includes|items|keys|values|some|find|sort|join)\b|^\[[^\n=]*\]( *[^= ]| ==|\s*\n)`)
+	onlyLooksUp = lazyre.MustCompile(`^\.(get|has|clear|delete|size|len|length|is_?[eE]mpty|contains\w*|includes|items|keys|values|some|find|sort|join)` + notSet + `|^\[[^\n=]*\]` + notSet)
 	// looksInto matches what comes before it, or before one that is given back.
 	looksInto = lazyre.MustCompile(`\b(in|of|range) &?$|\b(len|join)\($`)
 	givesBack = lazyre.MustCompile(`^\s*(return (\{[^(]*)?|(return )?(Ok|Some)\()$`)
@@ -99,7 +102,7 @@ func (s *search) isNeverFilled(name string, in *source, declaration span, tasks 
 		at := span{scope.start + m[0], scope.start + m[1]}
 		if at.of(in.bare) == name && !declaration.holds(at.start) {
 			before := in.bare[in.lineAt(at.start).start:at.start]
-			if !onlyLooksUp.MatchString(in.bare[at.end:]) && !looksInto.MatchString(before) && (!isLocal || onlyBuilds.MatchString(b.name) || !givesBack.MatchString(before) || in.bare[at.end] == '.') {
+			if !onlyLooksUp.MatchString(in.bare[at.end:]) && !looksInto.MatchString(before) && (!isLocal || onlyBuilds.MatchString(b.name) || !givesBack.MatchString(before) || strings.HasPrefix(in.bare[at.end:], ".")) {
 				return false
 			}
 			used = true
