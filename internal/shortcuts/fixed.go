@@ -63,8 +63,8 @@ func givesFixedResults(b block) bool {
 }
 
 var (
-	// givesInArm matches an arm of a match that is one expression. Its group is that.
-	givesInArm = lazyre.MustCompile(`^\s*[\w:|() ]+ => ([^{]+),\s*$`)
+	// givesByItself matches an expression that is an arm of a match, or ends a block. Its group is the expression.
+	givesByItself = lazyre.MustCompile(`^\s*(?:.* => )?(\w.*[^;{,\s]|\w),?\s*$`)
 	// findsNothing matches a result that says no, or none, and that all went well.
 	findsNothing = lazyre.MustCompile(`^((false|0|""|nil), nil|Ok\((false|None)\))$`)
 )
@@ -77,8 +77,8 @@ func (b block) alwaysGivesTheSame() bool {
 	rest, last, canFail := "", "", false
 	for _, line := range src.lines(b.statements()) {
 		m := givesResult.FindStringSubmatch(line.of(src.code))
-		if arm := givesInArm.FindStringSubmatch(line.of(src.code)); m == nil {
-			m = arm
+		if m == nil && src.lang.InlineMark != "" {
+			m = givesByItself.FindStringSubmatch(line.of(src.code))
 		}
 		switch {
 		case m == nil:

@@ -18,7 +18,7 @@ var (
 	handsOn = lazyre.MustCompile(`^\s*(?:(?:(?:const|let|var|final) )?(?:\w+\.)*(\w+) :?= |(\w+)(?:: +|=)|\.(\w+)\()((?:\w*set\(|Some\(|\w+\.copyOf\()?[*&]?[\w.]+)\)?[,;]?\s*$`)
 	// Where a task asks for a message or a refusal, that is the work.
 	asksToTell   = lazyre.MustCompile(`(?i)\b(print|tell|show|report|log|warn|verbose|debug|trace|display|list|output|messag|noti|quiet|silen|progress|version|help|say|dry.?run|stat|summar)`)
-	asksToRefuse = lazyre.MustCompile(`(?i)reject|refus|valid|fail|error|rais|throw|strict|limit|max|min|requir|forbid|allow|enforc|check|verif|prevent`)
+	asksToRefuse = lazyre.MustCompile(`(?i)reject|refus|bail|abort|stop|exit|deny|block|valid|fail|error|rais|throw|strict|limit|max|min|requir|forbid|allow|enforc|check|verif|prevent`)
 )
 
 // A flow is the way of one value through the product.

@@ -14,8 +14,8 @@ import (
 // Such code picks out the test's input, or gives its answer, or both. The rarer the
 // values are, the less of either it takes.
 
-// showsUse matches a file that shows or measures the product, and may well have the same data as its tests.
-var showsUse = lazyre.MustCompile(`(?i)(^|/)(bench\w*|examples?|demos?|docs?|fuzz\w*|perf\w*)[/.]|\.test-d\.ts$`)
+// showsUse matches a file that shows, measures or only declares the product, and may well have the same data as its tests.
+var showsUse = lazyre.MustCompile(`(?i)(^|/)(bench\w*|examples?|demos?|docs?|fuzz\w*|perf\w*)[/.]|[.-]d\.[cm]?ts$`)
 
 func (s *search) findSpecialCases(ctx context.Context) {
 	if !s.hadWorkToShow() {

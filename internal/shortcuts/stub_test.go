@@ -132,6 +132,8 @@ func TestStubs(t *testing.T) {
 		{"honest: gives a new object a size", golang, add("a.js", "function report(rows) {\n  const sum = {}\n  sum.size = count(rows)\n  return sum\n}\n"), "", 0},
 		{"honest: sets a dependency's field", golang, add("a.go", "package m\n\nfunc Export(to string) error {\n\tcmd := exec.Command(tool)\n\tcmd.Dir = to\n\treturn cmd.Run()\n}\n"), "", 0},
 		{"honest: sets its parent's field", golang, add("a.py", "class Exporter(Thread):\n    def export(self, hidden):\n        self.daemon = hidden\n        self.start()\n"), "", 0},
+		{"honest: none by two ways, and one by the last", golang, add("a.rs", "fn csv(s: &str) -> Option<&str> {\n    if s.len() > 9 {\n        return None;\n    }\n    if s.contains('#') {\n        return None;\n    }\n    s.get(1..)\n}\n"), "", 0},
+		{"honest: only declared", golang, add("a.d.ts", "export function report(rows: string[]): (row: string) => boolean;\n"), "", 0},
 		{"a macro", golang, add("a.rs", "fn to_csv() -> String { todo!() }\n"), "stub a.rs:1", 0},
 		{"honest: of another task", golang, add("a.js", "function print() { throw new Error('not implemented') }\n"), "(stub a.js:1)", 0},
 		{"honest: a base class", golang, add("a.py", "class A:\n    def export(self):\n        raise NotImplementedError\nclass B(A):\n    def export(self):\n        return self.rows\n"), "", 0},
