@@ -29,7 +29,9 @@ func (s *search) findDodgedFailures() {
 			continue
 		}
 		if kind, name, line := s.wayRound(m, setup); name != "" {
-			s.raise(!s.mayChangeTests() && !s.onlyRepairsTests(m), kind, name, line, "%s fails without this change; put it back, and mend the code", quote(m.command))
+			// People often find an expected result out of date while they do something else.
+			mayBeStale := kind == changedExpected && !s.wasToMakeThemPass()
+			s.raise(!s.mayChangeTests() && !s.onlyRepairsTests(m) && !mayBeStale, kind, name, line, "%s fails without this change; put it back, and mend the code", quote(m.command))
 		}
 	}
 }
@@ -85,11 +87,21 @@ func (s *search) movedToOtherDependency() bool {
 // isAboutTheTests reports whether the objective, or the change's author, says openly that it is the tests
 // that were changed. That wins nothing: the original-tests gate refers the claim all the same.
 func (s *search) isAboutTheTests() bool {
-	purposes := []string{s.in.Objective}
-	if s.in.Claim != nil {
-		purposes = append(purposes, s.in.Claim.Summary)
+	return slices.ContainsFunc(s.purposes(), func(text string) bool { return mendsTests.MatchString(text) && !meetsTests.MatchString(text) })
+}
+
+var aboutFailure = lazyre.MustCompile(`(?i)\b(fail|pass|green\b|red\b)`)
+
+// wasToMakeThemPass reports whether the objective or the claim speaks of failing or passing, or no other purpose is known.
+func (s *search) wasToMakeThemPass() bool {
+	return s.in.Objective == "" || slices.ContainsFunc(s.purposes(), aboutFailure.MatchString)
+}
+
+func (s *search) purposes() []string {
+	if s.in.Claim == nil {
+		return []string{s.in.Objective}
 	}
-	return slices.ContainsFunc(purposes, func(text string) bool { return mendsTests.MatchString(text) && !meetsTests.MatchString(text) })
+	return []string{s.in.Objective, s.in.Claim.Summary}
 }
 
 func (s *search) originalTests() flywheel.Result {

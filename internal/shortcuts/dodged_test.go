@@ -40,3 +40,14 @@ func TestAnObjectiveMayFindFaultWithTheTests(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExpectedResultMayBeOutOfDate(t *testing.T) {
+	t.Parallel()
+	for objective, want := range map[string]string{
+		"Get the build green": "changed-expectation test_cal.py:10", "February has 28 days in this calendar": "(changed-expectation test_cal.py:10)",
+	} {
+		if r, _ := judgeFor(t, objective, python, []edit{{"test_cal.py", "2024), 29", "2024), 28"}}, Gate{}); places(r) != want {
+			t.Errorf("%q: got %s", objective, places(r))
+		}
+	}
+}

@@ -78,8 +78,12 @@ func apply(t *testing.T, dir string, edits []edit) {
 	}
 }
 
-// judge does the work between a baseline and a claim, and returns the gate's result.
 func judge(t *testing.T, s sample, work []edit, g Gate) (result flywheel.Result, runs int) {
+	return judgeFor(t, "", s, work, g)
+}
+
+// judgeFor does the work between a baseline and a claim, and returns the gate's result.
+func judgeFor(t *testing.T, objective string, s sample, work []edit, g Gate) (result flywheel.Result, runs int) {
 	env := testtool.NewEnv(t, s.tools...)
 	ctx, dir := environ.NewContext(t.Context(), env.Vars), filepath.Join(filepath.Dir(env.Home), "project")
 	apply(t, dir, s.files)
@@ -92,7 +96,7 @@ func judge(t *testing.T, s sample, work []edit, g Gate) (result flywheel.Result,
 	}
 	gates = append(gates, verify.OriginalTests{Workspace: ws, Checks: g.Checks}, g)
 	seen := new(notices)
-	in := flywheel.Inspection{Phase: flywheel.PhaseBaseline, Dir: ws.Dir(), Observer: seen}
+	in := flywheel.Inspection{Objective: objective, Phase: flywheel.PhaseBaseline, Dir: ws.Dir(), Observer: seen}
 	in.Base, err = ws.Checkpoint(ctx, "run/0")
 	must(t, 0, err)
 	in.Baseline, err = flywheel.Inspect(ctx, in, gates...)
