@@ -100,7 +100,7 @@ func TestAnMCPHostControlsAnyRunButCannotSkipTheGates(t *testing.T) {
 func TestAnMCPClaimIsJudgedByTheLiveDriver(t *testing.T) {
 	u := e2e.NewUser(t)
 	run := u.Start("run", "Do it", "--check", "test -e done", "--agent-cmd", "answer continue 3600")
-	e2e.Await(t, "the wait", func() bool { return strings.Contains(run.Output(), "Waiting") })
+	e2e.Await(t, "the wait", func() bool { return strings.Contains(run.Output(), "the worker asked to wait") })
 	u.Shell("touch done")
 	e2e.Contains(t, mcp(u).update(u.Status(), "complete"), `"state":"completed"`)
 	run.Exits(0)

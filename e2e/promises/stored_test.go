@@ -87,7 +87,7 @@ func TestStoredRunsAreShownAndRestoredWhole(t *testing.T) {
 		}
 		for _, run := range listRuns(u) {
 			objective, _, _ := strings.Cut(run.Objective, "\n")
-			u.Flywheel(0, "log", run.ID).Says(objective, "Restored")
+			u.Flywheel(0, "log", run.ID).Says(objective, "To undo that")
 			u.Flywheel(0, "report", run.ID, "--markdown").Says(run.ID)
 		}
 	})

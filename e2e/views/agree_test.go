@@ -86,7 +86,7 @@ func TestAllViewsAgreeThatARunIsWaiting(t *testing.T) {
 	u := e2e.NewUser(t)
 	d := serve(u)
 	run := u.Start("run", "Do it", "--agent-cmd", "answer continue 3600")
-	e2e.Await(t, "the wait", func() bool { return strings.Contains(run.Output(), "Waiting") })
+	e2e.Await(t, "the wait", func() bool { return strings.Contains(run.Output(), "the worker asked to wait") })
 	allSay(u, d, "waiting", "armed")
 	u.Window("exec flywheel watch").Shows("◷ Waiting")
 
@@ -122,7 +122,7 @@ func TestAKilledRunIsNeitherWaitingNorPausing(t *testing.T) {
 	allSay(u, d, "paused", "paused")
 
 	run = u.Start("resume")
-	e2e.Await(t, "the wait", func() bool { return strings.Contains(run.Output(), "Waiting") })
+	e2e.Await(t, "the wait", func() bool { return strings.Contains(run.Output(), "the worker asked to wait") })
 	run.Signal(syscall.SIGKILL).Exits(-1)
 	u.AwaitStop()
 	for view, word := range wordsOfViews(u, d) {
