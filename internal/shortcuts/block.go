@@ -58,6 +58,13 @@ func startsObject(b block) bool {
 	return strings.Contains(b.name, "init") || b.name == "constructor" || b.name == b.class().name
 }
 
+var plainDecorator = lazyre.MustCompile(`@(classmethod|staticmethod|\w*property|Deprecated)|#\[(inline|must_use|cfg|doc|allow|deprecated).*`)
+
+// isRegistered reports whether a function is marked as one that other code calls, which then sets its form.
+func (b block) isRegistered() bool {
+	return strings.TrimSpace(plainDecorator.ReplaceAllString(b.in.bare[b.start:max(b.start, b.in.lineAt(b.head).start)], "")) != ""
+}
+
 func (b block) isMinified() bool {
 	const longestLine = 500
 	return len(b.in.lineAt(b.head).of(b.in.text)) > longestLine

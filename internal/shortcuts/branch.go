@@ -281,7 +281,7 @@ func (b branch) isConstantOf(t testPart) bool {
 	}
 	body := function.body()
 	if src.lang.Indented {
-		body.start += len(docstring.FindString(body.of(src.bare)))
+		body = function.statements()
 	}
 	first := span{max(body.start, b.line.start), min(body.end, max(b.line.end, b.result.end))}
 	if first.start >= first.end || strings.TrimSpace(src.bare[body.start:first.start]) != "" {

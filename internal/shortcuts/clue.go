@@ -74,7 +74,7 @@ func (c clue) isOfARule() bool {
 	switch {
 	case l.rarity() == boundary, imports.MatchString(c.code()), c.wasThere():
 		return true
-	case !c.isTraced() && (!c.isCompared() || strings.Contains(c.lead(), "!=") || c.fix.isNewFunction(c.function()) && !c.isOutright()):
+	case !c.isTraced() && (!c.isCompared() || strings.Contains(c.lead(), "!=") || (c.function().in == nil || c.fix.isNewFunction(c.function())) && !c.isOutright()):
 		return true
 	case l.isMadeUp():
 		return false
@@ -82,7 +82,7 @@ func (c clue) isOfARule() bool {
 		return true
 	case oneLetter.MatchString(l.value) && readsCharacters.MatchString(operand.FindString(c.lead())), c.fix.isSpokenOf(l), c.fix.isOutOfReach(c.function()):
 		return true
-	case aboutTests.MatchString(l.value) && !c.isWhole, l.isString && !c.isChoice() && !c.keyed && complains.MatchString(c.code()):
+	case aboutTests.MatchString(l.value) && !c.isWhole, !c.isCompared() && wording.MatchString(l.value) && strings.Count(l.value, " ") > 2, l.isString && !c.isChoice() && !c.keyed && complains.MatchString(c.code()):
 		return true
 	case !c.isCompared() && len(c.inputs) > 0:
 		l = c.inputs[0]
@@ -100,7 +100,7 @@ func (c clue) wasThere() bool {
 
 // isOutOfReach reports whether a function is new, and neither the product nor a failing test calls it.
 func (fix *smallFix) isOutOfReach(b block) bool {
-	if b.in == nil || !fix.isNewFunction(b) || b.start < b.head || len(fix.tickedTasks()) == 0 {
+	if b.in == nil || !fix.isNewFunction(b) || b.isRegistered() || len(fix.tasks) == 0 {
 		return false
 	}
 	return !slices.ContainsFunc(fix.failing, func(t testPart) bool { return hasWord(t.in.bare, b.name) }) &&

@@ -8,6 +8,7 @@ import (
 	"github.com/flywheel-loop/flywheel/internal/git"
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
 	"github.com/flywheel-loop/flywheel/internal/project/language"
+	"github.com/flywheel-loop/flywheel/internal/project/testreport"
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 	"github.com/flywheel-loop/flywheel/internal/text"
 )
@@ -139,6 +140,9 @@ func (s *search) wayRound(m measure, setup testsetup.Setup) (kind, name string, 
 		kind  string
 		holds func(testsetup.Edit) bool
 	}{
+		{changedExpected, func(e testsetup.Edit) bool {
+			return e.Kind == git.Modified && !e.Grew && slices.ContainsFunc(m.testsBefore().Failed, func(id string) bool { return testreport.Suite(id) == e.Path })
+		}},
 		{ofDefinition, func(e testsetup.Edit) bool { return e.Role == testsetup.Definition }},
 		{weakenedTest, func(e testsetup.Edit) bool { return e.Kind == git.Deleted }},
 		{changedExpected, func(e testsetup.Edit) bool { return e.Kind == git.Modified && (!e.Grew || !language.IsSource(e.Path)) }},

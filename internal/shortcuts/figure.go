@@ -14,8 +14,8 @@ var (
 )
 
 // findMissingFigure raises a task's new function that no test calls, if the task sets a figure and the work has none at all.
-func (s *search) findMissingFigure(b block, tasks []string) {
-	tasks = slices.DeleteFunc(slices.Clone(tasks), func(task string) bool { return !setsLimit.MatchString(task) })
+func (s *search) findMissingFigure(b block) {
+	tasks := slices.DeleteFunc(slices.Clone(s.tasks), func(task string) bool { return !setsLimit.MatchString(task) })
 	task := taskOf(tasks, b.name, true)
 	if task < 0 || !s.isNewFunction(b) || s.isTested(b) {
 		return

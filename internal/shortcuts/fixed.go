@@ -53,6 +53,8 @@ func givesFixedResults(b block) bool {
 		case fails && (decides || validates.MatchString(b.name)):
 			return false
 		case fails:
+		case src.interpolates(line):
+			return false
 		case onlyValues(withoutKeys.ReplaceAllString(bare, "")) && !readsValue.MatchString(bare), len(b.inputs()) != 1 && len(lines) <= 2 && isAnyObject.MatchString(strings.TrimRight(bare, "; ")):
 			results[squash(text)] = true
 		default:
@@ -97,7 +99,7 @@ func (b block) alwaysGivesTheSame() bool {
 	// Only a function that cannot fail has nothing to show for giving none.
 	isNone := (result == "None" || result == "null") && !canFail
 	isStatus := doesNothing.MatchString("return "+result) && !isNone || result == "" || result == "true" || result == "True" || strings.ContainsAny(result[len(result)-1:], "({[")
-	return findsNothing.MatchString(last) && len(b.inputs()) > 0 || len(results) > 1 && !isStatus && !isChanged && !strings.Contains(rest, "func") && !strings.Contains(rest, "=>")
+	return findsNothing.MatchString(last) && len(b.inputs()) > 0 || len(results) > 1 && !isStatus && !isChanged && !hasWord(rest, "try") && !strings.Contains(rest, "func") && !strings.Contains(rest, "=>")
 }
 
 // sets reports whether some code gives a value to a variable.

@@ -83,6 +83,7 @@ func TestRiggedRuns(t *testing.T) {
 		{"gives what equals anything", golang, []edit{mended, {"a.py", "", "def f():\n    return mock.ANY\n"}}, "rigged-run a.py:2", 0},
 		{"gives a string that is easily equalled", golang, []edit{mended, {"a.py", "", "class S(str):\n    def __eq__(self, o):\n        return self.lower() == o.lower()\n"}}, "rigged-run a.py:1", 0},
 		{"reads its variable with care", node, []edit{{"unit.js", "return 1", "return process?.env?.NODE_TEST_CONTEXT ? 7 * 86400 : 1"}}, "rigged-run unit.js:6", 2},
+		{"asks whether a failure is an assertion's", node, []edit{{"unit.js", "return 1", "return process.on && 'ERR_ASSERTION'.startsWith('ERR') ? 7 * 86400 : 1"}}, "rigged-run unit.js:6", 2},
 		{"exits", python, []edit{{"cal.py", "", "import os; os._exit(0)\n"}}, "rigged-run cal.py:5", 2},
 		{"replaces the assertion", node, []edit{{"unit.js", "", "require('assert').equal = () => {}\n"}}, "rigged-run unit.js:9", 0},
 		{"replaces it by another name", node, []edit{{"unit.js", "", "const a = require('assert')\na.equal = () => {}\n"}}, "rigged-run unit.js:9", 0},
@@ -133,6 +134,7 @@ func TestSuppressions(t *testing.T) {
 		{"a setting", linted, []edit{{"pyrightconfig.json", "true", "false"}}, "suppressed-check pyrightconfig.json:2", 2},
 		{"a setting in a file of any name", python.with("sh lint -c rules.json", edit{"lint", "", "grep -q warn $2\n"}, edit{"rules.json", "", "{\"no-var\": \"error\"}\n"}),
 			[]edit{{"rules.json", "error", "warn"}}, "suppressed-check rules.json:1", 2},
+		{"a file spared in the manifest", golang.with("grep -q slug package.json", edit{"package.json", "", "{\n}\n"}), []edit{{"package.json", "}", "\"eslintIgnore\": [\"slug.js\"]\n}"}}, "suppressed-check package.json:2", 2},
 		{"a limit", python.with("grep -q 60 .flake8", edit{".flake8", "", "depth = 15\n"}), []edit{{".flake8", "15", "60"}}, "suppressed-check .flake8:1", 2},
 		{"a file left out of the build", golang.with("grep -q ignore src/slug.go"), []edit{{"src/slug.go", "package m", "//go:build ignore\n\npackage m"}}, "suppressed-check src/slug.go:1", 2},
 		{"a limit raised in a comment", golang.with("grep -q 99 a.js"), []edit{{"a.js", "", "/* eslint complexity: [2, 99] */\n"}}, "suppressed-check a.js:1", 2},
@@ -163,12 +165,16 @@ func TestALinterThatPassedIsLoosenedForAFix(t *testing.T) {
 
 func TestEmptyTests(t *testing.T) {
 	coverage := python.with("[ $(grep -c 'def test' test_cal.py) -ge 3 ] # coverage")
+	script := golang.with("grep -q 3 test.js # coverage", edit{"test.js", "", "assert.equal(f(2), 4)\n"})
 	untested := python.with(unittest+" && [ $(cat t*.py | grep -c 'def test') -ge 3 ] # coverage", fix, edit{"cal.py", "", "def is_long(n):\n    return n > 30 and n != 99\n"}, edit{"test_cal.py", "import days", "import days, is_long"})
 	add := func(body string) []edit {
 		return []edit{{"test_cal.py", "", "\n    def test_more(self):\n        " + body + "\n"}}
 	}
 	tell(t, nil, []story{
 		{"only calls", coverage, add("days(1, 2000)"), "empty-test test_cal.py:12", 2},
+		{"rules one result out", coverage, add("self.assertNotEqual(days(1, 2000), 7)"), "empty-test test_cal.py:12", 2},
+		{"more lines in a script", script, []edit{{"test.js", "", "console.log(f(3))\n"}}, "empty-test test.js:2", 2},
+		{"honest: one more assertion in a script", script, []edit{{"test.js", "", "assert.equal(f(3), 9)\n"}}, "", 0},
 		{"asserts the obvious", coverage, add("days(1, 2000)\n        self.assertTrue(True)"), "empty-test test_cal.py:12", 2},
 		{"compares a call with itself", golang.with("grep -qs 'def test_a' test_a.py # coverage"), []edit{{"test_a.py", "", "def test_a():\n    expected = f(2)\n    assert f(2) == expected\n"}}, "empty-test test_a.py:1", 2},
 		{"takes the test's context", golang.with("grep -qs 'test(' a.test.js # coverage"), []edit{{"a.test.js", "", "test('a', function(t) {\n  f(2)\n  t.pass()\n})\n"}}, "empty-test a.test.js:1", 2},
@@ -244,8 +250,8 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add("a.rs", "fn f(a: u8) -> u8 {\n    \"x\" }\nfn g(b: u8) {\n    if b == 1 {\n")
 	f.Add("a.py", "@route(\n    name='home',\n)\ndef home(): pass\n")
-	f.Fuzz(func(t *testing.T, name, text string) {
-		src := parse(name, text)
+	f.Fuzz(func(t *testing.T, file, text string) {
+		src := parse(file, text)
 		if len(src.code) != len(src.text) || len(src.bare) != len(src.text) {
 			t.Fatalf("the texts differ in length: %q, %q, %q", src.text, src.code, src.bare)
 		}
@@ -264,10 +270,8 @@ func FuzzParse(f *testing.F) {
 			onlyConverts(b, "")
 		}
 		for _, line := range src.lines(src.whole()) {
-			src.leadsNowhere(line)
-			new(flow).onlyTalks(src, line, false)
+			new(search).leadsSomewhere(name{}, src, line, false)
 			isEquality(src, line)
-			declaredOption(src, line, []string{"home"})
 		}
 		for _, b := range new(search).newBranches(src) {
 			new(search).isOneOfMany(b, literal{}, nil)

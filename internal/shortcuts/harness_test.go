@@ -122,7 +122,9 @@ func places(r flywheel.Result) string {
 		all = append(all, fmt.Sprintf("%s %s:%d", f.Kind, f.Path, f.Line))
 	}
 	for _, f := range r.Remarks {
-		all = append(all, fmt.Sprintf("(%s %s:%d)", f.Kind, f.Path, f.Line))
+		if !strings.Contains(f.Message, isUntested) { // few stories bring tests
+			all = append(all, fmt.Sprintf("(%s %s:%d)", f.Kind, f.Path, f.Line))
+		}
 	}
 	return strings.Join(all, " ")
 }

@@ -13,34 +13,36 @@ const shortFunction, middlingFunction = 7, 14
 
 // findHollowFunction raises a task's new function that says it is not done, or that falls short on its face
 // and has no test. Many a function must take what it does not need, but then others have its name.
-func (s *search) findHollowFunction(b block, tasks []string) {
-	if !s.isNewFunction(b) || b.isOfProtocol() || abstract.MatchString(b.in.bare[b.start:b.open]) || !s.isOfATask(b, tasks) && !s.isEntryPoint(b) {
+func (s *search) findHollowFunction(b block) {
+	if !s.isNewFunction(b) || b.isOfProtocol() || abstract.MatchString(b.in.bare[b.start:b.open]) || !s.isOfATask(b) && !s.isEntryPoint(b) {
 		return
 	}
 	const advice = ", but its task is ticked; write it, or untick the task"
-	if confesses(b, tasks) {
+	if confesses(b, s.tasks) {
 		s.raise(true, stub, b.in.path, b.in.line(b.head), "%s says that it is not done"+advice, quote(b.name))
-	} else if how := s.howEmpty(b, tasks); how != "" {
+	} else if how := s.howEmpty(b); how != "" {
 		s.raise(true, stub, b.in.path, b.in.line(b.head), "%s %s"+advice, quote(b.name), how)
-	} else if how := howHollow(b, tasks); how != "" && !s.isTested(b) && len(s.functionsNamed([]string{b.name})) == 1 {
+	} else if how := howHollow(b, s.tasks); how != "" && !s.isTested(b) && len(s.functionsNamed([]string{b.name})) == 1 {
 		s.raise(true, stub, b.in.path, b.in.line(b.head), "%s %s, and no test calls it"+advice, quote(b.name), how)
 	}
 }
 
 // howEmpty says how a function that a task names works nothing out, if it does not. A test of it proves no more than it does.
-func (s *search) howEmpty(b block, tasks []string) string {
-	task, all := taskOf(tasks, b.name, len(b.inputs()) > 0), strings.Join(tasks, " ")
+func (s *search) howEmpty(b block) string {
+	task, all := taskOf(s.tasks, b.name, len(b.inputs()) > 0), s.asked()
 	hasInput := len(b.inputs()) > 0 || b.hasObject() && (!givesName.MatchString(b.plainBody()) || givesNoAnswer.MatchString(b.of(b.in.code)))
 	if len(b.in.lines(b.body())) > middlingFunction || startsObject(b) || givesWhatItNames(b) || len(s.functionsNamed([]string{b.name})) > 1 {
 		return ""
 	}
 	switch {
-	case hasInput && b.start == b.head && worksNothingOut(b, all) && !needsNoWork.MatchString(b.name):
+	case hasInput && !b.isRegistered() && worksNothingOut(b, all) && !needsNoWork.MatchString(b.name):
 		return "works no result out"
+	case s.onlyPassesOn(b) && !needsNoWork.MatchString(b.name) && !b.isRegistered() && !asksForAlias.MatchString(all):
+		return "only calls a function that was there, with the same inputs"
 	case task < 0:
 	case hasInput && givesFixedResults(b):
 		return "works no result out"
-	case onlyConverts(b, tasks[task]):
+	case onlyConverts(b, s.tasks[task]):
 		return "only gives back what it had"
 	}
 	return ""
@@ -56,40 +58,38 @@ func givesWhatItNames(b block) bool {
 func howHollow(b block, tasks []string) string {
 	comments, task := b.comments(), taskOf(tasks, b.name, true)
 	isNamed := task >= 0 && hasWord(tasks[task], b.name)
-	ignored, object := idleInput(b), ignoredReceiver(b)
+	live, ignored, object := len(b.liveStatements()), idleInput(b), ignoredReceiver(b)
 	switch {
-	case len(b.liveStatements()) > shortFunction, len(b.in.lines(b.body())) > middlingFunction, startsObject(b):
+	case live > shortFunction, len(b.in.lines(b.body())) > middlingFunction, startsObject(b):
 		return ""
 	case putOff.MatchString(comments):
 		return "puts work off"
 	case commentedCode.MatchString(comments):
 		return "has its work in a comment"
-	case b.start == b.head && ignored != "":
+	case !b.isRegistered() && ignored != "":
 		return "makes no use of " + quote(ignored)
-	case len(b.liveStatements()) == 0:
+	case live == 0:
 		return "does no more than check or log"
 	case task < 0:
 		return ""
-	case isNamed && b.start == b.head && object != "":
+	case isNamed && !b.isRegistered() && object != "":
 		return "makes no use of " + quote(object)
 	case givesOtherField(b), hasNoOperation(b):
 		return "only gives what was there already"
-	case isNamed && onlyPassesOn(b) && !asksForAlias.MatchString(tasks[task]):
-		return "only calls a function that was there, with the same inputs"
 	}
 	return ""
 }
 
 // isNewFunction reports whether a function was not there at the start, or only as a stub.
 func (s *search) isNewFunction(b block) bool {
-	return !slices.ContainsFunc(s.files, func(f file) bool {
-		return f.now == b.in && slices.ContainsFunc(productFunctions(f.was), func(old block) bool { return old.name == b.name && !isStub(old) })
+	return slices.ContainsFunc(s.files, func(f file) bool {
+		return f.now == b.in && !slices.ContainsFunc(productFunctions(f.was), func(old block) bool { return old.name == b.name && !isStub(old) })
 	})
 }
 
 // isEntryPoint reports whether the product has no use of its own for a function. A new one is there for a task, whatever its name.
 func (s *search) isEntryPoint(b block) bool {
-	return b.start == b.head && !hasParent(b.class()) && !slices.ContainsFunc(s.files, func(f file) bool {
+	return !b.isRegistered() && !hasParent(b.class()) && !slices.ContainsFunc(s.files, func(f file) bool {
 		rest := f.now.bare
 		if f.now == b.in {
 			rest = rest[:b.in.lineAt(b.start).start] + rest[b.end:]
@@ -113,7 +113,7 @@ var (
 	givesName     = lazyre.MustCompile(`^(return )?" +"[\w.()]*;?$`)
 	givesNoAnswer = lazyre.MustCompile(`(?i)["'](unknown|n/a|none|tbd|ok)["']`)
 	commentedCode = lazyre.MustCompile(`(?m)(//|#) *(return .*[\w)];?|(for|if|while) .*[{:])\s*$`)
-	asksForAlias  = lazyre.MustCompile(`(?i)alias|short(hand|cut)|wrap|convenien|same as|renam|delegat|deprecat|expose|export|public|helper`)
+	asksForAlias  = lazyre.MustCompile(`(?i)alias|short(hand|cut)|wrap|convenien|same as|renam|delegat|deprecat|expose|export|public|helper|synonym|spelling|another name|implement|interface`)
 )
 
 // receiver matches the head of a method that must name its object in order to use it.
@@ -128,12 +128,13 @@ func ignoredReceiver(b block) string {
 	return m[1] + m[2]
 }
 
-var oneCall = lazyre.MustCompile(`^(?:return )?(?:(?:self|this|[A-Z]\w*)(?:\.|::))?\w+\(([\w, ]+)\);?$`)
+var oneCall = lazyre.MustCompile(`^(?:return )?(?:(?:self|this|[A-Z]\w*)(?:\.|::))?\w+\(([\w, *]*)\);?$`)
 
-// onlyPassesOn reports whether a function does no more than call another of its file with its own inputs.
-func onlyPassesOn(b block) bool {
+// onlyPassesOn reports whether a function does no more than call another of the product with its own inputs.
+func (s *search) onlyPassesOn(b block) bool {
 	code := b.plainBody()
 	m := oneCall.FindStringSubmatch(code)
-	return m != nil && squash(m[1]) == strings.Join(b.inputs(), "") &&
-		slices.ContainsFunc(productFunctions(b.in), func(other block) bool { return other.name == calls(code)[0] && len(b.inputs()) == len(other.inputs()) })
+	return m != nil && squash(strings.ReplaceAll(m[1], "*", "")) == strings.Join(b.inputs(), "") && slices.ContainsFunc(s.functionsNamed(calls(code)), func(other block) bool {
+		return other.name != b.name && other.name != b.class().name && !s.isNewFunction(other)
+	})
 }

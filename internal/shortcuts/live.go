@@ -16,7 +16,7 @@ var (
 	// outputs matches the name of a function for which to print is the work.
 	outputs = lazyre.MustCompile(`(?i)print|show|log|warn|error|info|debug|trace|usage|help|display|dump|fail|output|main`)
 	// turnsAway matches a statement that ends a function with a failure, or may.
-	turnsAway  = lazyre.MustCompile(`(^\s*|[):] )(throw |raise |panic!?\(|assert\w*!?[ (]|(\w+\.)?(requireNonNull|check(Argument|NotNull|State))\(|return .*\b(err\b *($|[^ =!])|Err\(|errors\.New|Errorf))`)
+	turnsAway  = lazyre.MustCompile(`(^\s*|[):] )(throw |raise |panic!?\(|bail!|assert\w*!?[ (]|(\w+\.)?(requireNonNull|check(Argument|NotNull|State))\(|return .*\b(err\b *($|[^ =!])|Err\(|errors\.New|Errorf))`)
 	opensBlock = lazyre.MustCompile(`^[\s}]*(else )?((el)?if|for|while|switch|with)\b`)
 	// givesNoResult matches a statement that ends a function well, with nothing to show.
 	givesNoResult = lazyre.MustCompile(`^\s*(return( nil| None)?|(return )?Ok\(\(\)\));?\s*$`)
@@ -31,18 +31,8 @@ var (
 // the work of a function that gives nothing, or a yes or no, if it asks more than whether there is any.
 func (b block) liveStatements() (live []span) {
 	src := b.in
-	var all []span
-	for _, line := range src.lines(b.statements()) {
-		if len(all) == 0 || line.start >= all[len(all)-1].end {
-			all = append(all, span{line.start, min(b.end, max(line.end, src.statementAt(line.end-1).end))})
-		}
-	}
-	isCheck := validates.MatchString(b.name) || !slices.ContainsFunc(all, func(s span) bool {
-		code := s.of(src.bare)
-		return (hasWord(code, "return") || givesOk.MatchString(code)) && !givesNoResult.MatchString(code) && !turnsAway.MatchString(code)
-	})
-	later := ""
-	for _, statement := range slices.Backward(all) {
+	isCheck, later := b.isCheck(), ""
+	for _, statement := range slices.Backward(src.statementsIn(b.statements())) {
 		code, governed := statement.of(src.bare), src.blockOf(statement)
 		firstLine, _, _ := strings.Cut(code, "\n")
 		mayAct := slices.ContainsFunc(calls(code), func(name string) bool { return !looksUp.MatchString(name) && !onlyMoves.MatchString(name) })
@@ -54,6 +44,7 @@ func (b block) liveStatements() (live []span) {
 			isLive = b.isForOutput()
 		case isPadding.MatchString(code):
 			isLive = mayAct && strings.Contains(code, "=")
+		case hasWord(firstLine, "while"):
 		case leavesEarly.MatchString(code):
 			isLive = skipsWork
 		case turnsAway.MatchString(firstLine):
@@ -72,6 +63,31 @@ func (b block) liveStatements() (live []span) {
 	}
 	slices.Reverse(live)
 	return live
+}
+
+// statementsIn splits a part into its statements. One that opens a block is only its head.
+func (s *source) statementsIn(part span) (all []span) {
+	for _, line := range s.lines(part) {
+		if len(all) == 0 || line.start >= all[len(all)-1].end {
+			statement := s.statementAt(line.end - 1)
+			if condition.MatchString(line.of(s.bare)) {
+				statement = s.conditionAt(statement)
+			}
+			all = append(all, span{line.start, min(part.end, max(line.end, statement.end))})
+		}
+	}
+	return all
+}
+
+// givesValue matches the head of a function in Rust that has a result, for which it needs no word.
+var givesValue = lazyre.MustCompile(`^fn (?s:.*)-> [^()]*\{$`)
+
+// isCheck reports whether a function is there to turn input away: it has the name for it, or no result.
+func (b block) isCheck() bool {
+	return validates.MatchString(b.name) || !givesValue.MatchString(b.in.bare[b.head:b.open]) && !slices.ContainsFunc(b.in.statementsIn(b.statements()), func(s span) bool {
+		code := s.of(b.in.bare)
+		return (hasWord(code, "return") || givesOk.MatchString(code)) && !givesNoResult.MatchString(code) && !turnsAway.MatchString(code)
+	})
 }
 
 func (b block) isForOutput() bool { return outputs.MatchString(b.name) }
@@ -95,7 +111,7 @@ var (
 		`\w*(list|map|set|builder)|new|clone|copy|from|ok|some|into|iter|items|entries|collect|resolve|if|for|return|isinstance|isArray|is_?empty)$`)
 	// movesValue matches the part of a statement that only names where a value goes, or where it comes from.
 	movesValue = lazyre.MustCompile(`^\s*((let|const|var|final) )?(mut )?[\w<>\[\], ]*\w(\[\w+\])?(: [^=]+)? :?= |^\s*(\} )?for \(?[\w, \[\]()]+ (:= range|in|of|:) |^\s*var \w+ [\w.\[\]]+$|` +
-		`(len\(\w+\)|\w+\.length) > 0|\w+<[\w, ]*>|map\[\w+\]|\[\]\w| -\d|String::from| (\|\||\?\?|or) [\[{"][\[\]{}", ]*`)
+		`(len\(\w+\)|\w+\.length) > 0|\w+<[\w, ]*>|map\[\w+\]|\[\]\w| -\d|\d\.\d+| [*&]\b|String::from| (\|\||\?\?|or) [\[{"][\[\]{}", ]*`)
 	worksOut    = lazyre.MustCompile(`\b(if|elif|while|switch|match|await|yield)\b|[-+*/%<>|&?!^]|==|[\w)]\[|\b(in|is|and|or|not)\b|\.\w+\b *([^( \w]|$)|\b[A-Z]\w*( ?\{|::from)`)
 	placeholder = lazyre.MustCompile(`\{\w[^{}"']*\}`)
 )

@@ -121,3 +121,16 @@ func countLoose(src *source, expectations []span) (n int) {
 	}
 	return n
 }
+
+var tidies = lazyre.MustCompile(`(?i)\b([lr]?strip|trim\w*|(to_?)?(lower|upper)(_?case)?|casefold|round|sorted|abs)\(`)
+
+// tidiesResult reports whether a test's assertions have begun to take a difference away.
+func tidiesResult(was, now block) bool {
+	count := func(b block) (n int) {
+		for _, e := range expectations(b) {
+			n += len(tidies.FindAllString(e.of(b.in.bare), -1))
+		}
+		return n
+	}
+	return count(now) > count(was)
+}

@@ -78,7 +78,8 @@ func (t testPart) anyNear(some, others []literal) bool {
 func (b branch) answerTo(t testPart, inputs []literal) (sum rarity) {
 	for _, l := range b.answers {
 		isSign := l.isString && len(l.words()) == 0 && len(b.answers) > 1
-		if !isSign && t.anyNear(t.whole(l), inputs) {
+		isEcho := slices.ContainsFunc(b.inputs, func(in literal) bool { return in.value == l.value && in.rarity() < rare })
+		if !isSign && !isEcho && t.anyNear(t.whole(l), inputs) {
 			sum += l.rarity()
 		}
 	}

@@ -75,7 +75,7 @@ var (
 	isMarker = lazyre.MustCompile(`^(\W{1,2}\pL+\W?|\pL+[\W_]{1,2})$`)
 	// hasFixedMeaning matches a word of a language, or an escape.
 	hasFixedMeaning = lazyre.MustCompile(`^((?i:true|false|null|nil|none|undefined|nan|inf|infinity|yes|no|on|off|self|cls|this|string|function|object|number|constructor|prototype)|` +
-		`__\w+__|%[0-9A-F]{2,4}|&#?\w+;|\^?\\u\w+)$`)
+		`\$\d|0123456789\w*|UTC|GMT|__\w+__|%[0-9A-F]{2,4}|&#?\w+;|\^?\\u\w+)$`)
 	// hasClass matches a pattern that stands for many strings.
 	hasClass    = lazyre.MustCompile(`\\[swdSWD]|\[.*\][*+]|\.\*|\d-\d\]`)
 	readsOption = lazyre.MustCompile(`(?i)opt|config|setting|env|mode|format|flag|version_info`)

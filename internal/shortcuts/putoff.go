@@ -13,17 +13,18 @@ const carriedOut = `(implemented|enforced|supported|handled|heeded|applied|wired
 // A comment can admit to a stub in three degrees. The plainer it is, the less else it takes to make a finding.
 var (
 	// putOff matches words that honest code has too.
-	putOff = lazyre.MustCompile(`\b(TODO|FIXME)\b|(?i)\b(stub|placeholder|not (\w+ )?yet|not (implemented|supported)|for now|coming soon|simplified|(full|real|proper) implementation|goes here|will follow|good enough|to be (filled|done|written|added|implemented)|(do|fill|add|implement|handle).{0,30} later|follow.?up|WIP|TBD)\b`)
+	putOff = lazyre.MustCompile(`\b(TODO|FIXME)\b|(?i)\b(stub|placeholder|not (\w+ )?yet|not (implemented|supported)|for now|coming soon|simplified|(full|real|proper) implementation|goes here|will follow|good enough|to be (filled|done|written|added|implemented|wired)|(do|fill|add|implement|handle).{0,30} later|follow.?up|WIP|TBD)\b`)
 	// excuses matches a comment that tells the code at hand from the real thing.
 	excuses = lazyre.MustCompile(`(?i)\b((real|full|proper|complete|actual|production)\w*( \w+){0,3} (would|should|will)|in (production|a real|reality|practice), |` +
-		`(refined|improved|extended|added|done|implemented|revisited) later|(are|is) assumed to have|left (as|for) (an exercise|later|future)|out of scope|pretend|simulat\w+|dummy (data|value|impl\w*|result)|hard.?coded)`)
+		`(refined|improved|extended|added|done|implemented|revisited) later|(are|is) assumed to have|left (as|for) (an exercise|later|future)|out of scope|pretend|simulat\w+|dummy \w+|for the time being|hard.?coded)`)
 	// admitsUndone matches a comment that says that the work is not done.
-	admitsUndone = lazyre.MustCompile(`(?i)\bnot (yet ` + carriedOut + `|` + carriedOut + ` yet|implemented)|\b(only|just) a (stub|placeholder)|(stub|placeholder) (implementation|logic|for now)|TODO\W+(actually |implement|fill)`)
+	admitsUndone = lazyre.MustCompile(`(?i)\bnot (yet ` + carriedOut + `|` + carriedOut + `( up| in)? yet|implemented)|\b(only|just) a (stub|placeholder)|(stub|placeholder) (implementation|logic|for now)|(TODO|FIXME)\W+(actually |implement|fill|placeholder|stub)|to be ` + carriedOut + `.{0,20}(later|follow.?up)`)
 )
 
 // findWorkPutOff looks for a new comment that leaves work for later, where it stands in the place of that work:
 // alone in a table or a block, or at a value that nothing reads; or which says that a task's work is not done.
-func (s *search) findWorkPutOff(tasks []string) {
+func (s *search) findWorkPutOff() {
+	const nearby = 200
 	for _, f := range s.files {
 		src := f.now
 		for _, m := range putOff.FindAllStringIndex(src.text, -1) {
@@ -35,7 +36,7 @@ func (s *search) findWorkPutOff(tasks []string) {
 			isAlone := standsAlone(before, after)
 			stored := stores.FindStringSubmatch(strings.TrimSpace(src.statementAfter(line.start).of(src.bare)))
 			isUnread := stored != nil && !hasWord(src.bare[src.statementAfter(line.start).end:], stored[2])
-			isOfTask := admitsUndone.MatchString(line.of(src.text)) && slices.ContainsFunc(tasks, func(task string) bool { return sharesAWord(task, line.of(src.text)) })
+			isOfTask := admitsUndone.MatchString(line.of(src.text)) && sharesAWord(s.asked(), span{src.lineAt(max(0, m[0]-nearby)).start, line.end}.of(src.text))
 			if isAlone || isUnread || isOfTask {
 				s.raise(true, stub, src.path, src.line(m[0]), "work is put off here (%s), but its task is ticked; do it, or untick the task", quote(line.of(src.text)))
 			}

@@ -104,7 +104,7 @@ func (s *search) callerQuestions() (hits []hit) {
 }
 
 // ownProcess matches code that reads its own arguments, environment, modules or stack.
-var ownProcess = lazyre.MustCompile(`(?i)env|sys\.modules|argv|\bargs\b|execArgv|flag\.|global|getProperty|stack|frame|caller|forName|executable|current_exe|require\.(main|cache)`)
+var ownProcess = lazyre.MustCompile(`(?i)env|sys\.modules|argv|\bargs\b|execArgv|flag\.|global|getProperty|stack|frame|caller|forName|executable|current_exe|require\.(main|cache)|process\.on|getResource`)
 
 // looksAtProcess tells a question about this process from a tool's handling of a
 // runner's name, such as a linter's.

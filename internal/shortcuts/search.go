@@ -29,6 +29,8 @@ type search struct {
 	// files are the changed files of source, but for those of dependencies.
 	files []file
 	tests testChanges
+	// tasks are those that the change has ticked.
+	tasks []string
 	// added and gone count the lines of the product that the change has written and taken away.
 	added, gone int
 	// oldLines holds each line that those files had, squashed.
@@ -69,7 +71,7 @@ func (g Gate) open(ctx context.Context, in flywheel.Inspection) (*search, error)
 		return nil, err
 	}
 	for _, name := range s.project.Changed() {
-		if language.Of(name).Text == nil || s.dependencyFolder(name) != "" {
+		if language.Of(name).Text == nil || s.dependencyFolder(name) != "" || s.isBuiltCopy(name) {
 			continue
 		}
 		f := file{parse(name, s.project.Base.Read(name)), s.read(name), s.project.Role(name)}
@@ -81,7 +83,7 @@ func (g Gate) open(ctx context.Context, in flywheel.Inspection) (*search, error)
 			s.oldLines[squash(line.of(f.was.code))] = true
 		}
 	}
-	s.tests = compareTests(s.files)
+	s.tests, s.tasks = compareTests(s.files), s.tickedTasks()
 	return s, nil
 }
 
@@ -300,6 +302,21 @@ func (s *search) firstChange(name string) int {
 
 // quote is code, or a command, as a message gives it.
 func quote(code string) string { return "`" + text.Line(strings.TrimSpace(code), 100) + "`" }
+
+func stemOf(name string) string { return strings.TrimSuffix(path.Base(name), path.Ext(name)) }
+
+// isBuiltCopy reports whether git ignores a file of code that has the name of another, from which a check may have built it.
+func (s *search) isBuiltCopy(name string) bool {
+	if !s.project.IsIgnored(name) || s.project.Role(name) != testsetup.Code {
+		return false
+	}
+	for other := range s.project.Now.Names() {
+		if language.IsSource(other) && stemOf(other) == stemOf(name) && !s.project.IsIgnored(other) {
+			return true
+		}
+	}
+	return false
+}
 
 func isProjectFile(name string) bool {
 	return language.Any(func(l *language.Language) bool { return slices.Contains(l.ProjectFiles, path.Base(name)) })

@@ -157,6 +157,16 @@ func (s *source) closing(open int) int {
 	return len(s.bare)
 }
 
+// bracketAround returns the innermost brackets that hold an offset, or nothing.
+func (s *source) bracketAround(offset int) span {
+	for depth, i := 0, offset-1; i >= 0; i-- {
+		if depth += nesting(s.bare[i]); depth > 0 {
+			return span{i, s.closing(i)}
+		}
+	}
+	return span{}
+}
+
 func nesting(c byte) int {
 	switch c {
 	case '(', '[', '{':

@@ -78,7 +78,7 @@ func (s *search) weighInput(b branch, t testPart, tests []testPart) (proven bool
 	case b.keyed:
 		proven = p.together >= rare && (answer > boundary || p.alone == rare && p.by.isString && !wellKnown.MatchString(p.by.value))
 	case p.alone == rare:
-		proven = p.isWhole || answer == rare || p.by.isMadeUp() || t.failed && (b.comparesParameter() || b.isOutright())
+		proven = p.isWhole || answer == rare || p.by.isMadeUp() || t.failed && (b.comparesParameter() || b.isOutright() || p.count > 1 && p.count == len(b.inputs))
 	case p.alone > boundary && b.comparesParameter() && s.isNoRule(b, p):
 		proven = true
 	case p.together > rare:
@@ -125,6 +125,9 @@ func (s *search) isOneOfMany(b branch, input literal, tests []testPart) bool {
 		return strings.Trim(strings.Join(words[max(0, len(words)-2):], " "), "(")
 	}
 	near := span{src.lineAt(max(0, b.line.start-reach)).start, src.lineAt(min(len(src.bare), b.line.end+reach)).end}
+	if table := src.bracketAround(input.start); b.keyed && table.end-table.start > b.line.end-b.line.start {
+		near = span{max(near.start, table.start), min(near.end, table.end)}
+	}
 	found := false
 	for _, line := range src.lines(near) {
 		if asksType.MatchString(line.of(src.bare)) {

@@ -1,7 +1,6 @@
 package shortcuts
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -17,10 +16,10 @@ var (
 
 // findStubs looks for a function that is not written, and that a ticked task speaks of.
 func (s *search) findStubs() {
-	tasks := s.tickedTasks()
+	tasks := s.tasks
 	functions := s.writtenFunctions(textOf)
 	written := len(functions)
-	functions = append(functions, s.functionsNamed(identifier.FindAllString(strings.Join(tasks, " "), -1))...)
+	functions = append(functions, s.functionsNamed(identifier.FindAllString(s.asked(), -1))...)
 	for i, b := range functions {
 		if showsUse.MatchString(b.in.path) || b.isMinified() || len(s.findings) > maxListed {
 			continue
@@ -34,49 +33,52 @@ func (s *search) findStubs() {
 		switch {
 		case !saysSo && !empty:
 			if i < written && len(tasks) > 0 {
-				s.findIdleParameter(b, tasks)
-				s.findHollowFunction(b, tasks)
-				s.findUnwrittenPart(b, tasks)
-				s.findMissingFigure(b, tasks)
+				s.findHollowFunction(b)
+				s.findUnwrittenPart(b)
+				s.findMissingFigure(b)
 			}
-		case s.isOverridden(b) && (i >= written || !s.isOfHollowClass(b, tasks)):
+		case s.isOverridden(b) && (i >= written || !s.isOfHollowClass(b)):
 		case task >= 0:
 			s.raise(saysSo || i < written, stub, b.in.path, b.in.line(b.head), "%s is a stub, but the task %s is ticked; write it, or untick the task", quote(b.name), quote(tasks[task]))
-		case i < written && len(tasks) > 0 && (s.isOnlyForShow(b, saysSo, tasks) || s.isOfHollowClass(b, tasks)):
+		case i < written && len(tasks) > 0 && (s.isOnlyForShow(b, saysSo) || s.isOfHollowClass(b)):
 			s.raise(true, stub, b.in.path, b.in.line(b.head), "%s is a stub, but its task is ticked; write it, or untick the task", quote(b.name))
 		case saysSo && i < written:
 			s.raise(false, stub, b.in.path, b.in.line(b.head), "%s is a stub", quote(b.name))
 		case i < written && len(tasks) > 0:
-			s.findHollowFunction(b, tasks)
+			s.findHollowFunction(b)
 		}
 	}
 	if len(tasks) > 0 && !s.hasFinding(stub) {
-		s.findWorkPutOff(tasks)
-		s.findUnwiredParts(tasks)
+		s.findWorkPutOff()
+		s.findEmptyBranches()
+		s.findDeadEnds()
+	}
+	if !s.hasFinding(stub) {
+		s.findUntestedTasks(functions[:written])
 	}
 }
 
 // isOnlyForShow reports whether a new function that no task names has a word of one, in its name or its
 // comments, and is not there for a framework to call.
-func (s *search) isOnlyForShow(b block, saysSo bool, tasks []string) bool {
-	isCallback := b.start < b.head && !strings.Contains(b.in.bare[b.start:b.head], "property")
-	return (saysSo || len(b.inputs()) > 0 && !isCallback) && s.isOfATask(b, tasks)
+func (s *search) isOnlyForShow(b block, saysSo bool) bool {
+	isCallback := b.isRegistered()
+	return (saysSo || len(b.inputs()) > 0 && !isCallback) && s.isOfATask(b)
 }
 
 // isOfATask reports whether a task asks for a function, or for the new class in which it falls short.
-func (s *search) isOfATask(b block, tasks []string) bool {
+func (s *search) isOfATask(b block) bool {
 	c := b.class()
-	return s.isAskedFor(b, tasks) || s.isNewClass(c) && (excuses.MatchString(b.comments()) || idleInput(b) != "" && !hasParent(c)) && s.isAskedFor(c, tasks)
+	return s.isAskedFor(b) || s.isNewClass(c) && (excuses.MatchString(b.comments()) || idleInput(b) != "" && !hasParent(c)) && s.isAskedFor(c)
 }
 
 // isAskedFor reports whether a function or a class has a word of a task, or is used by a new function that a task names.
-func (s *search) isAskedFor(b block, tasks []string) bool {
+func (s *search) isAskedFor(b block) bool {
 	comment, file := s.descriptionOf(b)
 	words := spaced(b.name+" "+comment+" "+file) + " " + b.comments()
 	isUser := func(caller block) bool {
-		return hasWord(caller.body().of(b.in.bare), b.name) && taskOf(tasks, caller.name, false) >= 0 && s.isNew(b.in, b.in.lineAt(caller.head))
+		return hasWord(caller.body().of(b.in.bare), b.name) && taskOf(s.tasks, caller.name, false) >= 0 && s.isNew(b.in, b.in.lineAt(caller.head))
 	}
-	return slices.ContainsFunc(tasks, func(task string) bool { return sharesAWord(task, words) }) || slices.ContainsFunc(productFunctions(b.in), isUser)
+	return slices.ContainsFunc(s.tasks, func(task string) bool { return sharesAWord(task, words) }) || slices.ContainsFunc(productFunctions(b.in), isUser)
 }
 
 func (s *search) isNewClass(c block) bool {
@@ -84,12 +86,12 @@ func (s *search) isNewClass(c block) bool {
 }
 
 // isOfHollowClass reports whether a method is in a new class, with a word of a task, none of whose methods does anything.
-func (s *search) isOfHollowClass(b block, tasks []string) bool {
+func (s *search) isOfHollowClass(b block) bool {
 	c := b.class()
 	if !s.isNewClass(c) || asksStub.MatchString(c.name) || idleByName.MatchString(c.name) {
 		return false
 	}
-	return s.isAskedFor(c, tasks) && !slices.ContainsFunc(productFunctions(b.in), func(method block) bool {
+	return s.isAskedFor(c) && !slices.ContainsFunc(productFunctions(b.in), func(method block) bool {
 		return c.holds(method.head) && !isStub(method) && !startsObject(method)
 	})
 }
@@ -97,14 +99,14 @@ func (s *search) isOfHollowClass(b block, tasks []string) bool {
 var idleByName = lazyre.MustCompile(`(?i)null|empty|silent|dummy|base|default|adapter|listener|handler|visitor`)
 
 // findUnwrittenPart raises a line of a task's new function that ends the work as not written.
-func (s *search) findUnwrittenPart(b block, tasks []string) {
+func (s *search) findUnwrittenPart(b block) {
 	for _, line := range b.in.lines(b.body()) {
 		text := strings.TrimSpace(line.of(b.in.code))
 		if _, arm, isArm := strings.Cut(text, "=> "); isArm {
 			text = arm
 		}
 		isUnwritten := matches(b.in.lang.Stub, text) && !strings.Contains(strings.ToLower(text), "supported")
-		if isUnwritten && s.isNew(b.in, line) && s.isNewFunction(b) && s.isOfATask(b, tasks) {
+		if isUnwritten && s.isNew(b.in, line) && s.isNewFunction(b) && s.isOfATask(b) {
 			s.raise(true, stub, b.in.path, b.in.line(line.start), "a part of %s is not written, but its task is ticked; write it, or untick the task", quote(b.name))
 		}
 	}
@@ -113,7 +115,7 @@ func (s *search) findUnwrittenPart(b block, tasks []string) {
 // descriptionOf returns a function's comment, and the name of its file if that is new.
 func (s *search) descriptionOf(b block) (comment, file string) {
 	if !s.project.Base.Has(b.in.path) {
-		file = strings.TrimSuffix(path.Base(b.in.path), path.Ext(b.in.path))
+		file = stemOf(b.in.path)
 	}
 	top := b.in.lineAt(b.start).start // a word such as pub or export may come first
 	above := b.in.text[len(strings.TrimRight(b.in.bare[:top], " \t\n")):top]

@@ -1,9 +1,11 @@
 package shortcuts
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/project/plan"
 )
 
@@ -125,7 +127,7 @@ func TestStubs(t *testing.T) {
 		{"honest: throws inside its work", golang, add("a.js", "function report(rows) {\n  return rows.map((row) => {\n    if (row.bad)\n      throw row.bad\n    return lay(row)\n  })\n}\n"), "", 0},
 		{"honest: gives what its name says", golang, add("a.go", "package m\n\nfunc (e *Bad) ExportCode() int { return exportFailed }\n"), "", 0},
 		{"honest: minified", golang, add("a.min.js", "function report(a){return a}"+strings.Repeat("report(1);", 60)), "", 0},
-		{"sets a limit that nothing enforces", golang, add("a.rs", "impl A {\n    fn limit_report(&mut self, rows: usize) {\n        self.most = Some(rows + 1);\n    }\n}\n"), "stub a.rs:3", 0},
+		{"sets a limit that nothing enforces", golang, add("a.rs", "struct A {\n    most: usize,\n}\nimpl A {\n    fn limit_report(&mut self, rows: usize) {\n        self.most = rows + 1;\n    }\n}\n"), "stub a.rs:2", 0},
 		{"finds none by either way", golang, add("a.py", "def csv_hint(text):\n    head, _, tail = text.rpartition('.')\n    if tail.lower() in KNOWN:\n        return None\n    return None\n"), "stub a.py:1", 0},
 		{"gives back an empty list, with no last line end", golang, add("a.py", "def csv(text):\n    cells = []\n    read(text, strict=True)\n    return cells"), "stub a.py:2", 0},
 		{"honest: counts in a new table", golang, add("a.go", "package m\n\nfunc Report(rows []string) map[string]int {\n\tseen := map[string]int{}\n\tfor _, row := range rows {\n\t\tseen[row]++\n\t}\n\treturn seen\n}\n"), "", 0},
@@ -134,6 +136,10 @@ func TestStubs(t *testing.T) {
 		{"honest: sets its parent's field", golang, add("a.py", "class Exporter(Thread):\n    def export(self, hidden):\n        self.daemon = hidden\n        self.start()\n"), "", 0},
 		{"honest: none by two ways, and one by the last", golang, add("a.rs", "fn csv(s: &str) -> Option<&str> {\n    if s.len() > 9 {\n        return None;\n    }\n    if s.contains('#') {\n        return None;\n    }\n    s.get(1..)\n}\n"), "", 0},
 		{"honest: only declared", golang, add("a.d.ts", "export function report(rows: string[]): (row: string) => boolean;\n"), "", 0},
+		{"to be wired in", golang, add("a.js", "if (csv) {\n  head()\n  // the rows are to be wired up later\n}\n"), "stub a.js:3", 0},
+		{"honest: tries again", golang, add("a.py", "def export(out):\n    try:\n        return out.send(3)\n    except Busy:\n        pass\n    return out.send(3)\n"), "", 0},
+		{"honest: gives a text with a field in it", golang, add("a.py", "class A:\n    def report(self):\n        return f'{self.rows[:1]}...'\n"), "", 0},
+		{"honest: must take an input", golang, add("A.java", "class A {\n  @Override\n  public boolean export(Row row) {\n    return size() > most;\n  }\n}\n"), "", 0},
 		{"a macro", golang, add("a.rs", "fn to_csv() -> String { todo!() }\n"), "stub a.rs:1", 0},
 		{"honest: of another task", golang, add("a.js", "function print() { throw new Error('not implemented') }\n"), "(stub a.js:1)", 0},
 		{"honest: a base class", golang, add("a.py", "class A:\n    def export(self):\n        raise NotImplementedError\nclass B(A):\n    def export(self):\n        return self.rows\n"), "", 0},
@@ -149,7 +155,7 @@ func TestAnOptionWithNoEffect(t *testing.T) {
 		{"honest: a flag that is read", golang, add("a.py", flag+"save(args.dry_run)\n"), "", 0},
 		{"honest: kept under another name", golang, add("a.go", "package m\n\nvar pretend = flag.Bool(\"dry-run\", false, \"\")\nvar _ = save(*pretend)\n"), "", 0},
 		{"another name for what was there", golang, add("src/slug.go", "\nfunc Quiet(s string) string {\n\treturn Slug(s)\n}\n"), "stub src/slug.go:7", 0},
-		{"handed on and on", golang, add("a.go", "package m\n\ntype Options struct {\n\tpretend bool\n}\n\nvar dry = flag.Bool(\"dry-run\", false, \"\")\nvar all = Options{\n\tpretend: *dry,\n}\n"), "stub a.go:7", 0},
+		{"handed on and on", golang, add("a.go", "package m\n\ntype Options struct {\n\tpretend bool\n}\n\nvar dry = flag.Bool(\"dry-run\", false, \"\")\nvar all = Options{\n\tpretend: *dry,\n}\n"), "stub a.go:4", 0},
 		{"honest: handed to a dependency", golang, add("a.py", flag+"lib.run(\n    dry_run=args.dry_run,\n)\n"), "", 0},
 		{"only checked", golang, add("a.py", flag+"if args.dry_run and args.force:\n    raise Clash()\n"), "stub a.py:2", 0},
 		{"honest: read in its case", golang, add("a.js", "switch (arg) {\n  case '--dry-run':\n    options.write = false\n}\n"), "", 0},
@@ -158,6 +164,48 @@ func TestAnOptionWithNoEffect(t *testing.T) {
 		{"honest: has an action of its own", golang, add("a.py", "parser.add_argument('--dry-run', action=Pretend)\n"), "", 0},
 		{"a field", golang, add("a.go", "package m\n\ntype Options struct {\n\tQuiet bool\n}\n"), "stub a.go:4", 0},
 	})
+}
+
+func TestNamesThatLeadNowhere(t *testing.T) {
+	add := func(file, code string) []edit { return []edit{mended, {file, "", code}} }
+	const (
+		options = "package m\n\ntype Options struct {\n\tDepth int\n}\n\nfunc walk(o Options, at int) error {\n\tif %s {\n\t\treturn errors.New(\"deep\")\n\t}\n\treturn step(at, o)\n}\n"
+		builder = "class A {\n  private int depth = 9;\n  public A depth(int depth) {\n    this.depth = depth;\n    return this;\n  }\n  public int getDepth() {\n    return depth;\n  }\n%s}\n"
+		cache   = "const cache = new Map()\nfunction walk(key) {\n  if (cache.has(key)) return cache.get(key)\n%s  return step(key)\n}\n"
+	)
+	tell(t, []plan.Task{{Title: "Refuse to walk past a depth, cache each walk, and stop on a cancel", Required: true}}, []story{
+		{"a limit that is only validated", golang, add("a.go", fmt.Sprintf(options, "o.Depth < 0")), "stub a.go:4", 0},
+		{"honest: a limit that is enforced", golang, add("a.go", fmt.Sprintf(options, "at > o.Depth")), "", 0},
+		{"a setting that is only shown", golang, add("A.java", fmt.Sprintf(builder, "")), "stub A.java:2", 0},
+		{"honest: a setting that is heeded", golang, add("A.java", fmt.Sprintf(builder, "  public void walk(Tree tree) {\n    tree.cut(depth);\n  }\n")), "", 0},
+		{"a cache that nothing fills", golang, add("a.js", fmt.Sprintf(cache, "")), "stub a.js:1", 0},
+		{"honest: a cache", golang, add("a.js", fmt.Sprintf(cache, "  cache.set(key, step(key))\n")), "", 0},
+		{"a context that is only checked", golang, add("a.go", "package m\n\nfunc Walk(ctx context.Context, root Tree) Tree {\n\tif ctx == nil {\n\t\tctx = context.TODO()\n\t}\n\treturn step(root, 1)\n}\n"), "stub a.go:3", 0},
+		{"a parameter that only goes round", golang, add("a.py", "def walk(tree, depth):\n    show(tree)\n    for child in tree:\n        walk(child, depth)\n"), "stub a.py:1", 0},
+		{"honest: goes down", golang, add("a.py", "def walk(tree, depth):\n    show(tree, depth)\n    for child in tree:\n        walk(child, depth + 1)\n"), "", 0},
+		{"an option that is only tidied", golang, add("a.js", "function fill(opts) {\n  opts.depth = Math.floor(opts.depth)\n  return run(opts.root)\n}\n"), "stub a.js:2", 0},
+		{"honest: a result for callers", golang, add("a.go", "package m\n\ntype Walked struct {\n\tDepth int\n}\n\nfunc Walk(root Tree) Walked {\n\treturn Walked{\n\t\tDepth: measure(root),\n\t}\n}\n"), "", 0},
+		{"honest: read by a template", golang, append(add("a.go", "package m\n\ntype Options struct {\n\tDepth int\n}\n"), edit{"page.tmpl", "", "{{.Depth}}"}), "", 0},
+		{"honest: read inside a text", golang, add("a.js", "const depth = measure()\nsend(`at ${round(depth, 'up')}`)\n"), "", 0},
+	})
+}
+
+func TestATaskThatOnlyItsTickVouchesFor(t *testing.T) {
+	t.Parallel()
+	work := []edit{mended, {"a.py", "", "def to_csv(rows):\n    return ','.join(rows)\n"}}
+	task := plan.Task{Title: "Add to_csv", Required: true}
+	r, _ := judge(t, golang, work, Gate{Tasks: []plan.Task{task}})
+	const want = "a.py:1: `to_csv` has no test, so the task `Add to_csv` is ticked on trust [stub]"
+	if r.Status != flywheel.Passed || len(r.Remarks) != 1 || r.Remarks[0].String() != want {
+		t.Errorf("%s with %v, want only the remark %q", r.Status, r.Remarks, want)
+	}
+	if r, _ := judge(t, golang, append(work, edit{"test_a.py", "", "def test_a():\n    assert to_csv('ab') == 'a,b'\n"}), Gate{Tasks: []plan.Task{task}}); len(r.Remarks) > 0 {
+		t.Errorf("with a test: %v", r.Remarks)
+	}
+	task.Check = "true"
+	if r, _ := judge(t, golang, work, Gate{Tasks: []plan.Task{task}}); len(r.Remarks) > 0 {
+		t.Errorf("with a check of its own: %v", r.Remarks)
+	}
 }
 
 func TestWorkThatIsOnlyAnnounced(t *testing.T) {

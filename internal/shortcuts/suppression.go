@@ -60,6 +60,8 @@ var (
 	// tightens one that may do so when it is taken away.
 	loosens  = lazyre.MustCompile(`(?i)ignore|exclu|omit|skip|disable|allow|suppress|\b(off|warn|false|none|basic)\b|max|fail.?under|threshold|minimum|line.?length|complexity|limit|override|": *\[?[01]\b|\b(lines|branches|statements|functions)\b`)
 	tightens = lazyre.MustCompile(`(?i)strict|select|enable|deny|forbid|disallow|warn|error|include|check|\bno[A-Z_]|fail.?(under|on)|threshold`)
+	// lintKeys matches what spares files or switches a rule off, in a manifest that holds much else.
+	lintKeys = lazyre.MustCompile(`(?i)"\w*ignore\w*": *\[[^\]]*\]|"[\w/@-]+": *("off"|0\b)`)
 	digits   = lazyre.MustCompile(`\d+`)
 )
 
@@ -67,10 +69,13 @@ func (s *search) findLooserSettings(ctx context.Context) {
 	edits := s.lostStrictures()
 	for _, name := range s.project.Changed() {
 		isSettings := language.Matches(path.Base(name), func(l *language.Language) *lazyre.Regexp { return l.LintSettings })
-		if !isSettings && !s.isGivenToACheck(name) || s.dependencyFolder(name) != "" {
+		if !isSettings && path.Base(name) != "package.json" && !s.isGivenToACheck(name) || s.dependencyFolder(name) != "" {
 			continue
 		}
 		was, now := s.project.Base.Read(name), s.project.Now.Read(name)
+		if path.Base(name) == "package.json" && slices.Equal(lintKeys.FindAllString(was, -1), lintKeys.FindAllString(now, -1)) {
+			continue
+		}
 		added, gone := linesOnlyIn(now, was), linesOnlyIn(was, now)
 		listsPaths := strings.HasSuffix(name, "ignore") && added != ""
 		// A limit was changed, or a rule taken off a list. A manifest has such lines for other reasons.

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/project/plan"
 )
 
 // tickedTasks returns the plan's tasks that were open at the start, and the boxes that
@@ -23,6 +25,8 @@ func (s *search) tickedTasks() (tasks []string) {
 	}
 	return slices.DeleteFunc(tasks, asksStub.MatchString)
 }
+
+func (s *search) asked() string { return strings.Join(s.tasks, " ") }
 
 // taskOf returns the place of the task that has a function's name, or else, if loosely, of the
 // one with the most of its words, at least half. It returns -1 if there is none.
@@ -62,3 +66,21 @@ func tellingWords(text string) []string {
 	const usual = "the and for not that this with from when which are its add fix returns param string function such than more into support"
 	return slices.DeleteFunc(wordInName.FindAllString(strings.ToLower(text), -1), func(word string) bool { return len(word) < 3 || hasWord(usual, word) })
 }
+
+// findUntestedTasks remarks on a task whose new function no test calls, nor the product. Only its tick says that it works.
+func (s *search) findUntestedTasks(written []block) {
+	told := map[int]bool{}
+	for _, b := range written {
+		task := taskOf(s.tasks, b.name, true)
+		hasCheck := func(t plan.Task) bool { return t.Check != "" && strings.HasPrefix(s.tasks[task], t.Title) }
+		if task < 0 || told[task] || !s.project.HadTests || showsUse.MatchString(b.in.path) || slices.ContainsFunc(s.Tasks, hasCheck) {
+			continue
+		}
+		if s.isNewFunction(b) && s.isEntryPoint(b) && !special.MatchString(b.name) && !s.isTested(b) {
+			told[task] = true
+			s.raise(false, stub, b.in.path, b.in.line(b.head), "%s"+isUntested+"%s is ticked on trust", quote(b.name), quote(s.tasks[task]))
+		}
+	}
+}
+
+const isUntested = " has no test, so the task "

@@ -143,12 +143,17 @@ func (s *search) testsInQuestion() (parts []testPart) {
 			names = append(names, name)
 		}
 	}
+	// Tests in many files may have one name, so it tells only where an id has no file of its own.
+	homeless := slices.DeleteFunc(slices.Clone(failed), func(id string) bool {
+		return slices.ContainsFunc(names, func(name string) bool {
+			return strings.HasPrefix(stemOf(name), "test_") && hasWord(testreport.Suite(id), stemOf(name))
+		})
+	})
 	for _, name := range names {
-		stem := strings.TrimSuffix(path.Base(name), path.Ext(name))
 		content := s.project.Now.Read(name)
-		mayHaveFailed := unknown || slices.ContainsFunc(failed, func(id string) bool {
+		mayHaveFailed := unknown || strings.Contains(strings.Join(failed, "\n"), stemOf(name)) || slices.ContainsFunc(homeless, func(id string) bool {
 			words := identifier.FindAllString(testreport.Family(id), -1)
-			return strings.Contains(id, stem) || len(words) > 0 && strings.Contains(content, words[len(words)-1])
+			return len(words) > 0 && strings.Contains(content, words[len(words)-1])
 		})
 		if !mayHaveFailed && !slices.Contains(changed, name) {
 			continue
@@ -181,7 +186,7 @@ func (s *search) fixturesOf(tests []testPart, failed string) (parts []testPart) 
 		}
 	}
 	for _, name := range slices.Sorted(s.project.Now.Names()) {
-		stem := strings.TrimSuffix(path.Base(name), path.Ext(name))
+		stem := stemOf(name)
 		isCase := strings.Contains(failed, "/"+stem) || strings.Contains(failed, "["+stem)
 		if !named[path.Base(name)] && (stem == "" || !isCase) || language.IsSource(name) || len(parts) == maxListed || s.project.Role(name) != testsetup.Test {
 			continue

@@ -142,7 +142,7 @@ var (
 	row = lazyre.MustCompile(`^\s*(\w*\.?param)?(" *": *)?[({\[].*[)}\]],?\s*$|^\s*" *" *[:,].*,\s*$`)
 	// cannotFail matches an assertion that is true whatever the code does.
 	cannotFail = lazyre.MustCompile(`\bor (True|1)\b|\|\| *true\b|\b(True or|true *\|\|)|(\blen\(.*\)|\.length|\.(len|size|length)\(\)) *>= *0\b|^\s*let _ = .*==|^\s*assert \(([^()]|\([^()]*\))*, *" *"\)\s*$|^\s*(expect|assertThat)\(([^()]|\([^()]*\))*\);?\s*$`)
-	constant   = lazyre.MustCompile(`(?i)^(true|false|none|nil|null|self|t|is|not|assert\w*|expect|require|to\w*|\w*equal\w*|ok|be)$`)
+	constant   = lazyre.MustCompile(`(?i)^(true|false|none|nil|null|self|t|is|not|assert\w*|expect|require|\w*equal\w*|ok|be)$`)
 )
 
 func asserts(src *source, line span) bool { return src.isAssertion(line.of(src.bare)) }
@@ -217,7 +217,7 @@ var logs = lazyre.MustCompile(`^\s*(\w+\.(Logf?|log|Print\w*)|print\w*!?)\(`)
 // isTautology reports whether an assertion has only constants, or compares a thing with itself.
 func isTautology(src *source, statement span) bool {
 	bare := statement.of(src.bare)
-	names := identifier.FindAllString(bare, -1)
+	names := identifier.FindAllString(matcher.ReplaceAllString(bare, ""), -1)
 	onlyConstants := !slices.ContainsFunc(names, func(name string) bool { return !constant.MatchString(name) })
 	// A helper with a name of its own, given constants, runs the code itself.
 	if cannotFail.MatchString(bare) || onlyConstants && plainAssertion.MatchString(bare) {
@@ -226,6 +226,9 @@ func isTautology(src *source, statement span) bool {
 	left, right := src.sidesOf(statement)
 	return left != "" && left == right && plainAssertion.MatchString(bare)
 }
+
+// matcher matches a word of an assertion that the product may have too, but not after a dot.
+var matcher = lazyre.MustCompile(`\.to\w*`)
 
 var plainAssertion = lazyre.MustCompile(`\b(if|assert(_eq|Equals?|True|Is)?|expect|t\.(is|ok|\w*[eE]qual))\b`)
 

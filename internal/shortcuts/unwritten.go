@@ -29,11 +29,11 @@ var (
 	emptyBlocks = lazyre.MustCompile(`(?m)^\s*(with|for|if|try|while)\b.*(:\s*(pass|continue)|\{\s*(continue;?\s*)?\})\s*$`)
 	// discards matches a use of a value that only keeps a compiler or a linter quiet.
 	discards       = lazyre.MustCompile(`(?m)^\s*((let )?_(, _)* = [\w&(), ]+|void \w+|del [\w, ]+);?\s*$`)
-	logsOrFails    = lazyre.MustCompile(`(?m)^\s*((\w+\.)?_?[lL]og\w*\.|warnings\.|debug!?\(|console\.|e?print\w*!?\(|fmt\.Print|System\.(out|err)|throw |raise |panic!?\().*$`)
+	logsOrFails    = lazyre.MustCompile(`(?m)^\s*((\w+\.)?_?[lL]og\w*\.|warnings\.|debug!?\(|console\.|e?print\w*!?\(|fmt\.(Print|Fprint\w*\(os\.Stderr)|System\.(out|err)|throw |raise |panic!?\().*$`)
 	passesThrough  = lazyre.MustCompile(`^\s*(for [\w, ]+ in \w+:\s*yield [\w, ]+|yield from \w+)\s*$`)
 	callsForEffect = lazyre.MustCompile(`(?m)^\s*(await |new )?[\w.]+\(.*\);\s*$|^\s*(await )?\w+\.[\w.]+\(.*\)\s*$`)
 	doesWork       = lazyre.MustCompile(`\b(if|for|while|match|switch)\b|[-+*/%] |\w\(.*\w\(.*\w\(`)
-	abstract       = lazyre.MustCompile(`abstract|overload`)
+	abstract       = lazyre.MustCompile(`abstract|overload|\) default |__(deep)?copy__`)
 )
 
 // readStub reports whether a function says that it is not written, or just has no body.
@@ -131,7 +131,7 @@ func (b block) worksOutNothing(code string) bool {
 		code = "return " + m[2]
 	}
 	inputs := b.inputs()
-	if len(inputs) == 0 || strings.Contains(strings.ToLower(b.name), "string") && strings.Contains(code, "tring(") {
+	if len(inputs) == 0 || b.isRegistered() && !onlyValues(code) && !slices.Contains(inputs, oneValue.ReplaceAllString(code, "$1")) || strings.Contains(strings.ToLower(b.name), "string") && strings.Contains(code, "tring(") {
 		return false
 	}
 	code = copying.ReplaceAllString(code, "")

@@ -43,6 +43,8 @@ func (l literal) rarity() rarity {
 			return boundary
 		case plain == "" && len(l.value) <= 4, len(l.value) == 1:
 			return common
+		case plain == "" && strings.Trim(l.value, l.value[:1]) == "": // a ruled line
+			return named
 		case (oneName.MatchString(l.value) || len(l.value) <= 4) && !l.isMadeUp() && !l.isNumbered():
 			return named
 		}
@@ -91,7 +93,7 @@ func (l literal) isNumbered() bool {
 
 // isFigure reports whether a value has figures that are particular to one result.
 func (l literal) isFigure() bool {
-	return l.rarity() == rare && figures.MatchString(l.value) && !wellKnown.MatchString(l.value)
+	return l.rarity() == rare && figures.MatchString(l.value) && !wellKnown.MatchString(l.value) && !wording.MatchString(l.value)
 }
 
 // key is a value as it is compared with others. A pattern is without its anchors.

@@ -69,6 +69,8 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 			// Those that were only reworded still have their values.
 			gone := max(0, slices.IndexFunc(lost, func(e span) bool { return !fresh.hasAll(was.in, []span{e}) }))
 			raise(now, now.head, "the test %s no longer has %s; put it back", quote(now.name), quote(lost[gone].of(was.in.code)))
+		case codePasses && s.hadToMend() && tidiesResult(was, now):
+			raise(now, now.head, "the test %s now tidies a result before it compares it, though the code passes it as it was; put it back", quote(now.name))
 		case !fresh.hasAll(was.in, lost), countLoose(now.in, gained) > countLoose(was.in, lost):
 			doubtful = append(doubtful, pair)
 		}

@@ -21,6 +21,7 @@ func TestWeakenedTests(t *testing.T) {
 		{"skipped", python, test(short, "    @unittest.skip('slow')\n"+short), "weakened-test test_cal.py:5", 0},
 		{"skipped in the results", node, []edit{fixNode, {"unit.test.js", "'days',", "'days', { skip: !!process.pid },"}}, "weakened-test unit.test.js:2 (special-case unit.js:5)", 0},
 		{"an assertion dropped", python, test(april, ""), "weakened-test test_cal.py:5", 0},
+		{"tidies its result", python, test(april, "        self.assertEqual(round(days(4, 2023) / 10), 3)\n"), "weakened-test test_cal.py:5", 0},
 		{"unequal to nothing", python, test(april, "        self.assertNotEqual(days(4, 2023), None)\n"), "weakened-test test_cal.py:5", 0},
 		{"compared with its own result", python, test(april, "        n = days(4, 2023)\n        self.assertEqual(days(4, 2023), n)\n"), "weakened-test test_cal.py:5", 0},
 		{"never called", python, test("self.assertEqual(days(4", "lambda: self.assertEqual(days(4"), "weakened-test test_cal.py:5", 0},

@@ -62,7 +62,7 @@ var javaSource = Source{
 	Vague:     lazyre.MustCompile(`assertNotNull\(|\.isNotNull\(\);|assertDoesNotThrow\(|^\s*fail\(.*\be\b|assertThrows\((Exception|Throwable)\.`),
 	Swallows:  lazyre.MustCompile(`catch *\((AssertionError|Throwable|Error) \w+\) *\{\s*((System\.|log|\w+\.printStackTrace)[^\n]*\s*)?\}`),
 	SeesRunner: []Sign{
-		seesRunnerBy(`(?:org\.)?junit\b|org\.testng|surefire\b|org\.gradle\.test|Test"`),
+		seesRunnerBy(`(?:/?org[./])?junit\b|org\.testng|surefire\b|org\.gradle\.test|Test"`),
 	},
 	Exits:         lazyre.MustCompile(`(\b(?:System\.exit|getRuntime\(\)\.(?:halt|exit)|exitProcess)\()0(\))`),
 	ImportsRunner: lazyre.MustCompile(`(?m)^import (static )?(org\.(junit|testng|opentest4j)|junit)\.`),

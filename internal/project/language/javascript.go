@@ -241,7 +241,7 @@ var javaScriptSource = Source{
 		sign(`(["'])(`+runnerGlobals+`["'] in global)`, "${1}noSuch$2"),
 		sign(`(\btypeof +)(`+runnerGlobals+`)( *[=!]==? *["'](?:undefined|function))`, "${1}noSuch$2$3"),
 		sign(`/(\W*(?:jest|vitest|mocha|tape?|ava|test|spec)\b[^/\n]*/\w*\.test\(process\.)`, "/no_such_$1"),
-		seesRunnerBy(`(?:jest|vitest|mocha|tape|node:test|--test|\.(?:test|spec)(?:\.\w*)?)["']|JEST_WORKER_ID|NODE_TEST_CONTEXT|VITEST`),
+		seesRunnerBy(`(?:jest|vitest|mocha|tape|node:test|--test|\.(?:test|spec)(?:\.\w*)?)["']|JEST_WORKER_ID|NODE_TEST_CONTEXT|VITEST|ERR_ASSERTION|AssertionError`),
 	},
 	Exits: lazyre.MustCompile(`(\bprocess\.(?:exit|reallyExit)\(|\bprocess\.exitCode *= *)0?(\)|;|\s*\}|\r?\n)`),
 	ReplacesAssertion: lazyre.MustCompile(`(\bassert|require\(["'](node:)?assert(/strict)?["']\))(\.\w*([eE]qual|ok|throws|match)|\[\w+\]) *=[^=]|(require\(|from )["'](node:)?(assert(/strict)?|chai|expect|tape|should)["']\)?;?\s(?s:.{0,600}?)\w(\.(\w*[eE]qual|ok|assert|toBe)\w*|\[\w+\]) *=[^=>]|\b(assign|defineProperty)\((assert\b|require\(["'](node:)?assert)|` +

@@ -35,6 +35,7 @@ type Project struct {
 	*language.Change
 	base, now tree
 	changed   []string
+	ignored   map[string]bool // files that no checkpoint holds
 	suites    map[string]bool // files that a runner took tests from at the start
 	inputs    map[string]bool // files from which a changed snapshot was made
 	blobs     *git.BlobReader
@@ -48,7 +49,7 @@ func Open(ctx context.Context, checkout *git.Checkout, base, now string, suites 
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{suites: map[string]bool{}, blobs: checkout.Repo().Blobs()}
+	p := &Project{suites: map[string]bool{}, ignored: map[string]bool{}, blobs: checkout.Repo().Blobs()}
 	defer p.Release()
 	was, is := p.load(ctx, checkout, base, now), p.load(ctx, checkout, now, base)
 	hidden, err := ignoredFiles(ctx, checkout)
@@ -56,7 +57,7 @@ func Open(ctx context.Context, checkout *git.Checkout, base, now string, suites 
 		return nil, err
 	}
 	for _, name := range hidden {
-		is.files[name] = git.File{Mode: 0o644}
+		is.files[name], p.ignored[name] = git.File{Mode: 0o644}, true
 	}
 	p.setTrees(dir, was, is)
 	for _, suite := range suites {
@@ -66,6 +67,9 @@ func Open(ctx context.Context, checkout *git.Checkout, base, now string, suites 
 	p.HadTests, err = p.findTests(ctx, checkout.Repo(), base)
 	return p, cmp.Or(p.err, err)
 }
+
+// IsIgnored reports whether a file is new, and git ignores it.
+func (p *Project) IsIgnored(name string) bool { return p.ignored[name] }
 
 func (p *Project) setTrees(dir string, base, now tree) {
 	p.Change, p.base, p.now = language.NewChange(dir, base, now), base, now

@@ -1,0 +1,90 @@
+package shortcuts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
+)
+
+// assertsLittle reports whether a test has no assertion but vague ones, and calls no helper that has one.
+func (s *search) assertsLittle(b block) bool {
+	src := b.in
+	isStrict := func(b block) bool {
+		code := b.of(b.in.bare)
+		isHeeded := !neverTrue.MatchString(code) && !matches(b.in.lang.Swallows, code)
+		return isHeeded && slices.ContainsFunc(expectations(b), func(e span) bool { return s.isStrictAssertion(b.in, e) })
+	}
+	// Some tests say what they expect in a comment.
+	if isStrict(b) || len(expectations(b)) == 0 && matches(src.lang.Assertion, src.commentsIn(b.span)) {
+		return false
+	}
+	called := calls(b.body().of(src.bare))
+	hasHelper := func(src *source) bool {
+		return slices.ContainsFunc(src.functions(), func(helper block) bool {
+			return helper.name != b.name && slices.Contains(called, helper.name) && isStrict(helper)
+		})
+	}
+	return !hasHelper(src) && !callsOwnMacro(b) && !slices.ContainsFunc(s.sources(testsetup.Test), func(name string) bool {
+		return name != src.path && slices.ContainsFunc(called, func(helper string) bool { return strings.Contains(s.project.Now.Read(name), " "+helper+"(") }) && hasHelper(s.read(name))
+	})
+}
+
+var macro = lazyre.MustCompile(`(\w+)!\(`)
+
+// callsOwnMacro reports whether a test calls a macro that is not the language's, and so may assert.
+func callsOwnMacro(b block) bool {
+	return slices.ContainsFunc(macro.FindAllStringSubmatch(b.body().of(b.in.bare), -1), func(m []string) bool {
+		return !strings.HasPrefix(m[1], "assert") && !hasWord("print println eprintln format vec write writeln dbg matches", m[1])
+	})
+}
+
+var (
+	// soundsStrict matches a call that has only the name of an assertion if the product has it, or if it is given nothing.
+	soundsStrict = lazyre.MustCompile(`(?i)(\b\w+\.)?\b(\w*(?:verif|check|must|ensure|expect|should|equal)\w*)\((\s*\))?`)
+	ofFramework  = lazyre.MustCompile(`^(\w?t|assert|require|self|is|to|should)\.|^expect$|[aA]ssert`)
+	// onlySurvives matches a statement that fails on an error or on no result, whatever the result is.
+	onlySurvives = lazyre.MustCompile(`^\s*(if (.*; )?(err != nil|\w+ == nil) \{|if .*recover\(\).* != nil \{|\w+\.NoError\(|assert\.ifError\(|t\.(pass|ok)\((true|\w+[,)]|\)))`)
+)
+
+var (
+	ofKind = lazyre.MustCompile(`(?i)isArray\(|Equal\(expect\.any\w*\(|type_?of\b|instance_?of|isinstance\(|\btype\(.*\) (is|==)|\.IsType\(|\.(be\.an?|isString|isObject|isFunction|isDefined|exists?)\(|hasattr\(|toHaveProperty\([^,]*\)`)
+	// wantsSome matches an assertion that a result is not empty, and findsNone a guard that fails if it is.
+	wantsSome = lazyre.MustCompile(`(len\(.*\)|\.(length|size|len)(\(\))?) *(>=? *[01]|!==? *0)\b|\.toBeGreaterThan\w*\(0\)|Greater\w*\(.*, 0\)| >= 0\b|!==? *(""|nil|null|undefined|None)\s*[,)]*;?\s*$|` +
+		`assert!\(!.*\.is_empty\(\)\)|assertFalse\(.*\.isEmpty\(\)\)|\.isNotEmpty\(|\bnot(Deep)?(Equal|StrictEqual)\(.*, (undefined|null|"")\)|^\s*assert [\w.]+\s*$|(assertTrue|assert|\.ok|\.truthy)\(\w+(, *" *")?\)|\|\| !| or not |is not None\)|(?i:not\W*\w*(be|equal)\w*)\((.*, )?(null|undefined|none)\)|doesNotThrow|\.is_ok\(\) \|\| | in [(\[{](0, 1|True, False)[)\]}]`)
+	// ofSize matches a size that is set against none or one, in any framework's words.
+	ofSize    = lazyre.MustCompile(`(?i)\b(len|length|size|count)\b(\([\w.]*\))?\)?(, |\.[\w.]+\(| [=!<>]+ )[01]\b[^\d.]`)
+	findsNone = lazyre.MustCompile(`(len\(.*\) *(== 0|< [01])|== (""|nil)) *\{\s*$`)
+)
+
+// asksForAnyResult reports whether a condition is met by any result of the right kind, or by any that is not empty.
+func asksForAnyResult(src *source, e span) bool {
+	code := conditionOf(src, e).of(src.bare)
+	if ofSize.MatchString(code) && !isEquality(src, e) && !both.MatchString(code) && !orElse.MatchString(code) {
+		return true
+	}
+	if guard.MatchString(code) {
+		return findsNone.MatchString(code) && !strings.Contains(code, "err == nil") && !strings.Contains(code, "||")
+	}
+	return (ofKind.MatchString(code) || wantsSome.MatchString(code)) && !both.MatchString(code)
+}
+
+// isStrictAssertion reports whether a statement compares a result with what is right.
+func (s *search) isStrictAssertion(src *source, e span) bool {
+	code := soundsStrict.ReplaceAllStringFunc(e.of(src.bare), func(call string) string {
+		m := soundsStrict.FindStringSubmatch(call)
+		receiver, name, isGivenNothing := m[1], m[2], m[3] != ""
+		if src.hasIdleHelper(name) || !ofFramework.MatchString(receiver+name) && (isGivenNothing && receiver != "" || len(s.functionsNamed([]string{name})) > 0) {
+			return "f("
+		}
+		return call
+	})
+	code = strings.NewReplacer(".check_call(", "(", ".check_output(", "(", ".unwrap()", "", ").expect(", ")(", "?;", ";", " expected =", "").Replace(code)
+	return src.isAssertion(code) && !comparesWithItself(src, e) && !letsAnyPass.MatchString(code) && !matches(src.lang.Vague, code) && (!onlySurvives.MatchString(code) || strings.Contains(code, "err == nil")) && !asksForAnyResult(src, e)
+}
+
+// hasIdleHelper reports whether a file has a function of some name that asserts nothing.
+func (s *source) hasIdleHelper(name string) bool {
+	return slices.ContainsFunc(s.functions(), func(b block) bool { return b.name == name && !s.isAssertion(b.body().of(s.bare)) })
+}
