@@ -86,27 +86,49 @@ var target = lazyre.MustCompile(`^\s*(?:(?:const|let|var|final|mut) )*((?:\w+\.)
 // onlyMakesRoom matches a line that sets memory aside.
 var onlyMakesRoom = lazyre.MustCompile(`:?= make\(\[\][\w.*]+, 0, |\.(reserve|Grow)\(`)
 
+// declares reports whether a mention brings a name into being or gives it a value, and so is no use of it.
+func (m mention) declares(n name) bool {
+	src, line := m.in, m.in.lineAt(m.start)
+	code, b := line.of(src.bare), innermost(src.functions(), m.start)
+	switch {
+	case m.isWrite(), src == n.in && line.holds(n.at) && n.kind != parameterName && m.start <= line.start+strings.Index(code, m.of(src.bare)):
+		return true
+	case declaresFlag.MatchString(src.statementAround(line).of(src.bare)) && (n.kind == flagName || strings.Contains(m.before(), "(&")):
+		return true
+	case b.in == nil:
+		return declaresField.MatchString(code) && opensFields.MatchString(src.holderOf(line))
+	}
+	return m.start < b.open && n.scope.in == nil && !strings.Contains(b.parameterList(), "{") && !strings.HasSuffix(m.before(), "= ")
+}
+
+// onlyGoesRound reports whether a function hands a value, as it is, to itself.
+func (s *search) onlyGoesRound(m mention, b block) bool {
+	isArgument := startsItem.MatchString(m.before()) && endsItem.MatchString(m.after())
+	callsItself := m.in.lineAt(m.start).start > b.open && slices.Contains(calls(m.before()), b.name) && !strings.Contains(m.before(), "."+b.name)
+	return isArgument && callsItself && len(s.functionsNamed([]string{b.name})) == 1
+}
+
+// isMadeFromItself reports whether a name stands again in its own declaration, as when an option is read into a variable.
+func (n name) isMadeFromItself() bool {
+	words := identifier.FindAllString(n.in.lineAt(n.at).of(n.in.code), -1)
+	return slices.Contains(words[slices.Index(words, n.spelt)+1:], n.spelt)
+}
+
 // acts reports whether anything follows from a name at one of its mentions.
 func (s *search) acts(n name, m mention, all []mention) bool {
 	src, line := m.in, m.in.lineAt(m.start)
 	code, b := line.of(src.bare), innermost(src.functions(), m.start)
 	statement := src.statementAround(line)
-	isDeclaration := src == n.in && line.holds(n.at) && n.kind != parameterName && m.start <= line.start+strings.Index(code, m.of(src.bare))
-	isInHead := b.in != nil && m.start < b.open
 	switch {
-	case isDeclaration, m.isWrite(), isInHead && n.scope.in == nil && !strings.Contains(b.parameterList(), "{") && !strings.HasSuffix(m.before(), "= "), declaresFlag.MatchString(statement.of(src.bare)) && (n.kind == flagName || strings.Contains(m.before(), "(&")):
+	case m.declares(n), discards.MatchString(code), onlyMakesRoom.MatchString(code), s.isOnlyShown(n, b, all), n.kind == parameterName && s.onlyGoesRound(m, b):
 		return false
-	case b.in == nil && declaresField.MatchString(code) && opensFields.MatchString(src.holderOf(line)), discards.MatchString(code), onlyMakesRoom.MatchString(code), s.isOnlyShown(n, b, all):
-		return false
-	case n.kind == parameterName && line.start > b.open && slices.Contains(calls(m.before()), b.name) && startsItem.MatchString(m.before()) && endsItem.MatchString(m.after()) && len(s.functionsNamed([]string{b.name})) == 1 && !strings.Contains(m.before(), "."+b.name):
-		return false // it only goes round
-	case n.kind == globalName, isInHead, n.scope.in == nil && !s.isNew(src, line):
+	case n.kind == globalName, b.in != nil && m.start < b.open, n.scope.in == nil && !s.isNew(src, line):
 		return true
 	}
 	if to := target.FindStringSubmatch(code); to != nil && fold(to[2]) == fold(n.spelt) {
 		return !s.staysWithin(n, to[1]+to[2], code, all) && (n.kind != fieldName || !hasWord(n.in.holderOf(n.in.lineAt(n.at)), m.opener()))
 	}
-	if n.kind == variableName && strings.Count(" "+strings.Join(identifier.FindAllString(n.in.lineAt(n.at).of(n.in.code), -1), "  ")+" ", " "+n.spelt+" ") == 1 {
+	if n.kind == variableName && !n.isMadeFromItself() {
 		return !logsOrFails.MatchString(src.lineAt(statement.start).of(src.bare)) || turnsAway.MatchString(statement.of(src.bare)) || s.isToTell(b)
 	}
 	if condition.MatchString(code) {

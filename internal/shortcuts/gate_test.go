@@ -268,10 +268,18 @@ func FuzzParse(f *testing.F) {
 			worksNothingOut(b, "")
 			equalsUnseen(b)
 			onlyConverts(b, "")
+			idleInput(b)
+		}
+		for _, m := range src.mentionsIn(src.whole(), func(string) bool { return true }) {
+			m.opener()
+			m.isSetting()
+			m.isVariable()
 		}
 		for _, line := range src.lines(src.whole()) {
 			new(search).leadsSomewhere(name{}, src, line, false)
 			isEquality(src, line)
+			new(search).flagAt(src, line)
+			src.holderOf(line)
 		}
 		for _, b := range new(search).newBranches(src) {
 			new(search).isOneOfMany(b, literal{}, nil)

@@ -107,7 +107,7 @@ func (m mention) isKey() bool {
 }
 
 func (m mention) isWrite() bool {
-	if b := innermost(m.in.functions(), m.start); b.in != nil && m.start < b.open && strings.Contains(b.in.bare[b.head:m.start], "{") {
+	if b := innermost(m.in.functions(), m.start); b.in != nil && (span{b.head, b.open}).holds(m.start) && strings.Contains(b.in.bare[b.head:m.start], "{") {
 		return false // it takes an argument apart
 	}
 	return m.isKey() || isAssigned.MatchString(m.after()) || setsSeveral.MatchString(m.before()+m.of(m.in.bare)+m.after()) && !strings.Contains(m.before(), "=")

@@ -149,6 +149,7 @@ func (s *search) testsInQuestion() (parts []testPart) {
 			return strings.HasPrefix(stemOf(name), "test_") && hasWord(testreport.Suite(id), stemOf(name))
 		})
 	})
+	var known []testPart
 	for _, name := range names {
 		content := s.project.Now.Read(name)
 		mayHaveFailed := unknown || strings.Contains(strings.Join(failed, "\n"), stemOf(name)) || slices.ContainsFunc(homeless, func(id string) bool {
@@ -164,7 +165,11 @@ func (s *search) testsInQuestion() (parts []testPart) {
 			if slices.Contains(fresh, b) || mayHaveFailed && (len(b.among(failed)) > 0 || len(b.among(passed)) == 0) {
 				part := newTestPart(src, slices.DeleteFunc(slices.Clone(src.literalsIn(b.span)), func(l literal) bool { return l.end == b.open }), mayHaveFailed)
 				part.span = b.span
-				parts = append(parts, part)
+				if len(b.among(failed)) > 0 {
+					known = append(known, part)
+				} else {
+					parts = append(parts, part)
+				}
 			}
 		}
 		parts = append(parts, newTestPart(src, slices.DeleteFunc(slices.Clone(src.literals), func(l literal) bool {
@@ -172,6 +177,8 @@ func (s *search) testsInQuestion() (parts []testPart) {
 			return !isTestCode || anyHolds(tests, l.start) || !mayHaveFailed && !s.isNew(src, src.lineAt(l.start))
 		}), mayHaveFailed))
 	}
+	// A finding cites the first test that has its value, and that should be one which is known to have failed.
+	parts = append(known, parts...)
 	return append(parts, s.fixturesOf(parts, strings.Join(failed, " "))...)
 }
 
