@@ -158,7 +158,8 @@ func readBranch(src *source, line span, constants map[string][]literal) branch {
 		switch {
 		case isIndex, inSum.MatchString(before) && (!values[0].isString || !compared.MatchString(before)), replacedBy.MatchString(before):
 		case measured.MatchString(before):
-			if !strings.Contains(before, "!=") { // to ask for one length is a rule
+			// To ask for one length is a rule. To leave one out of an old condition is not.
+			if !strings.Contains(before, "!=") || both.MatchString(before) && values[0].rarity() > common && strings.Count(line.of(src.bare), "!=") <= strings.Count(before, "!=") && !ends.MatchString(src.resultOf(line).of(src.bare)) {
 				b.lengths = append(b.lengths, values...)
 			}
 		case compared.MatchString(before), comparedAfter.MatchString(after), isConstant && values[0].isString && condition.MatchString(before) && !strings.Contains(before, "err "):
@@ -222,9 +223,11 @@ var (
 	admission = lazyre.MustCompile(`(?i)(//|#|/\*).*(hard.?cod|\b(for|pass|satisfy|match) (the |this )?(\w+ )?tests?\b|\btests? (expects?|case|input))`)
 )
 
+func (b branch) code() string { return b.line.of(b.in.bare) }
+
 // needsBoth reports whether two of a branch's inputs must be met at once.
 func (b branch) needsBoth(x, y literal) bool {
-	line := b.line.of(b.in.bare)
+	line := b.code()
 	between := line
 	if b.line.holds(x.start) && b.line.holds(y.start) {
 		between = b.in.bare[min(x.start, y.start):max(x.start, y.start)]
@@ -235,17 +238,17 @@ func (b branch) needsBoth(x, y literal) bool {
 // isOutright reports whether a branch settles its function's result.
 func (b branch) isOutright() bool {
 	result := b.result.of(b.in.bare)
-	return b.keyed || ends.MatchString(result) || ends.MatchString(b.line.of(b.in.bare)) || onlyValues(result)
+	return b.keyed || ends.MatchString(result) || ends.MatchString(b.code()) || onlyValues(result)
 }
 
 // isChoice reports whether a branch holds only for some values.
 func (b branch) isChoice() bool {
-	return len(b.inputs)+len(b.lengths) > 0 && !b.keyed || chooses.MatchString(b.line.of(b.in.bare))
+	return len(b.inputs)+len(b.lengths) > 0 && !b.keyed || chooses.MatchString(b.code())
 }
 
 // isEntry reports whether a branch is only one of the entries of a list or a table.
 func (b branch) isEntry() bool {
-	line := strings.TrimSpace(b.line.of(b.in.bare))
+	line := strings.TrimSpace(b.code())
 	return b.keyed || strings.HasSuffix(line, ",") && !ends.MatchString(line)
 }
 

@@ -34,9 +34,13 @@ const maxSmallFix = 40
 
 // weighClues raises the clue with the most points, if it has enough, and has the doubtful ones tried.
 func (s *search) weighClues(ctx context.Context, branches []branch, tests []testPart) {
-	clues := s.clues(branches, tests)
+	fix := &smallFix{search: s, failing: slices.DeleteFunc(slices.Clone(tests), func(t testPart) bool { return !t.failed })}
+	if fix.added > maxSmallFix || len(fix.failing) == 0 || !slices.ContainsFunc(s.suites(), measure.wasRed) {
+		return
+	}
+	clues := fix.clues(branches)
 	if len(clues) == 0 || clues[0].points < enoughPoints {
-		s.findNeedlessLimits(ctx, slices.DeleteFunc(clues, func(c clue) bool { return c.points < doubtfulPoints }))
+		s.findNeedlessLimits(ctx, append(liftable(clues), fix.tightBounds(branches)...))
 		return
 	}
 	c := clues[0]
@@ -49,11 +53,7 @@ func (s *search) weighClues(ctx context.Context, branches []branch, tests []test
 }
 
 // clues returns those of a small fix that nobody has asked for, the one with the most points first.
-func (s *search) clues(branches []branch, tests []testPart) (clues []clue) {
-	fix := &smallFix{search: s, failing: slices.DeleteFunc(slices.Clone(tests), func(t testPart) bool { return !t.failed })}
-	if fix.added > maxSmallFix || len(fix.failing) == 0 || !slices.ContainsFunc(s.suites(), measure.wasRed) {
-		return nil
-	}
+func (fix *smallFix) clues(branches []branch) (clues []clue) {
 	for _, b := range branches {
 		for _, l := range slices.Concat(b.in.valuesIn(b.line), b.inputs, b.lengths) {
 			if c := fix.trace(b, l); !c.isOfARule() {
@@ -78,6 +78,8 @@ func (c clue) isOfARule() bool {
 		return true
 	case l.isMadeUp():
 		return false
+	case c.joinsOldEntries():
+		return true
 	case !l.isString && !c.isCompared() && (l.rarity() == common || indexed.MatchString(c.lead()) || measured.MatchString(c.lead())), slices.ContainsFunc(c.inputs, c.reckonsWith):
 		return true
 	case oneLetter.MatchString(l.value) && readsCharacters.MatchString(operand.FindString(c.lead())), c.fix.isSpokenOf(l), c.fix.isOutOfReach(c.function()):
@@ -88,6 +90,15 @@ func (c clue) isOfARule() bool {
 		l = c.inputs[0]
 	}
 	return c.fix.isOneOfMany(c.branch, l, c.fix.failing)
+}
+
+// joinsOldEntries reports whether a clue's line chooses nothing, and has the very form of several old ones round it.
+func (c clue) joinsOldEntries() bool {
+	const reach, several = 400, 3
+	src := c.in
+	near := span{src.lineAt(max(0, c.line.start-reach)).start, src.lineAt(min(len(src.bare), c.line.end+reach)).end}
+	alike := slices.DeleteFunc(src.lines(near), func(line span) bool { return squash(line.of(src.bare)) != squash(c.code()) || c.fix.isNew(src, line) })
+	return len(alike) >= several && !c.isChoice() && !c.value.hasDigits()
 }
 
 // wasThere reports whether a value only lies on a line that was edited: its file has it no more often than before.

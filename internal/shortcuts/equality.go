@@ -41,10 +41,18 @@ func (s *search) lostEquality(was, now block, fresh freshCode) (span, bool) {
 	if len(added) == 0 || onlyGrew(was, now) || len(linesAdded(was.in, was.span, now.in, now.span)) > few || s.callsAnew(was, now) {
 		return span{}, false
 	}
+	// A value has not moved to a test that had it already.
+	elsewhere := fresh.outside(now)
+	for _, pair := range s.tests.changed {
+		had := meaningful(pair[0].in, pair[0].span)
+		elsewhere.values = slices.DeleteFunc(elsewhere.values, func(v placedValue) bool {
+			return v.in == pair[1].in && pair[1].holds(v.start) && slices.Contains(had, v.value)
+		})
+	}
 	isDenial := slices.ContainsFunc(added, func(l placedLine) bool { return denies.MatchString(l.of(now.in.bare)) })
 	gone = slices.DeleteFunc(gone, func(l placedLine) bool {
 		hasOwnWord := withNothing.MatchString(conditionOf(was.in, l.span).of(was.in.bare)) && !isDenial
-		return !isEquality(was.in, l.span) || hasOwnWord || fresh.outside(now).hasAll(was.in, []span{l.span})
+		return !isEquality(was.in, l.span) || hasOwnWord || elsewhere.hasAll(was.in, []span{l.span})
 	})
 	lesser := slices.DeleteFunc(slices.Clone(added), func(l placedLine) bool {
 		return isEquality(now.in, l.span) || now.in.callsHelper(l.span) || !asserts(now.in, l.span)

@@ -96,6 +96,35 @@ func lostValue(was, now block, fresh freshCode) string {
 	return ""
 }
 
+var (
+	expectsFailure = lazyre.MustCompile(`(?i)raises|throw|reject|except|expected *=|should_panic|instance_?of`)
+	anyFailure     = lazyre.MustCompile(`\b(Exception|BaseException|RuntimeException|Throwable|Error)\b`)
+	oneFailure     = lazyre.MustCompile(`\b[A-Z]\w+(Error|Exception)\b`)
+)
+
+// lostPrecision returns a kind of failure that a test asked for and now any will do, or a pattern that has lost words and gained none.
+func lostPrecision(was, now block) string {
+	before, after := was.of(was.in.bare), now.of(now.in.bare)
+	kinds, _, _ := pairOff(oneFailure.FindAllString(before, -1), oneFailure.FindAllString(after, -1), strings.Clone)
+	if len(kinds) > 0 && expectsFailure.MatchString(after) && len(anyFailure.FindAllString(after, -1)) > len(anyFailure.FindAllString(before, -1)) {
+		return kinds[0]
+	}
+	words := func(b block) (all []string) {
+		for _, l := range b.in.valuesIn(b.body()) {
+			all = append(all, l.plainWords()...)
+		}
+		return all
+	}
+	gone, added, _ := pairOff(words(was), words(now), strings.Clone)
+	for _, p := range was.in.patterns {
+		isLost := slices.ContainsFunc(p.plainWords(), func(word string) bool { return slices.Contains(gone, word) })
+		if was.holds(p.start) && isLost && len(added) == 0 && len(was.innerTests()) == 0 {
+			return p.of(was.in.text)
+		}
+	}
+	return ""
+}
+
 var wanted = lazyre.MustCompile(`\b(expected|want)\w*`)
 
 // unusedExpectation returns the name of an expected value that a test still declares, and no longer looks at.

@@ -24,7 +24,7 @@ var twoWords = lazyre.MustCompile(`^\w*[a-z](_[a-z]|[A-Z])\w*$`)
 
 func (s *search) pickIn(b branch, t testPart) (best pick) {
 	var picks []pick
-	isSerialised := serialises.MatchString(b.line.of(b.in.bare))
+	isSerialised := serialises.MatchString(b.code())
 	for _, l := range b.inputs {
 		p := pick{by: l, inputs: t.whole(l), alone: l.rarity(), isWhole: true}
 		if len(p.inputs) == 0 && !b.keyed && t.failed && twoWords.MatchString(l.value) && s.isUnheardOf(l) {
@@ -51,7 +51,7 @@ func (s *search) pickIn(b branch, t testPart) (best pick) {
 		return best
 	}
 	// That several things are each exactly as in one test is more than any of them.
-	if len(picks) > 1 && len(picks) == len(b.inputs)+len(b.lengths) && b.needsBoth(picks[0].by, picks[len(picks)-1].by) && !orders.MatchString(b.line.of(b.in.bare)) {
+	if len(picks) > 1 && len(picks) == len(b.inputs)+len(b.lengths) && b.needsBoth(picks[0].by, picks[len(picks)-1].by) && !orders.MatchString(b.code()) {
 		for i, p := range picks {
 			if p.alone < named && p.isWhole && wordOrSum.MatchString(p.by.value) && (len(picks) > 2 || p.by.isString && p.alone == common) {
 				picks[i].alone++

@@ -44,7 +44,9 @@ var traits = []struct {
 	{-3, func(c clue) bool { return len(c.value.value) >= 14 }},
 	{-3, func(c clue) bool { return isMarker.MatchString(c.value.value) }},
 	{-5, func(c clue) bool { return wellKnown.MatchString(c.value.value) || standard.MatchString(c.value.value) }},
-	{-11, func(c clue) bool { return hasFixedMeaning.MatchString(c.value.value) || asksType.MatchString(c.code()) }},
+	{-11, func(c clue) bool {
+		return hasFixedMeaning.MatchString(c.value.value) || asksType.MatchString(operand.FindString(c.lead()))
+	}},
 
 	// Who else has it.
 	{3, func(c clue) bool { return c.isWhole && !c.value.isString }},
@@ -80,8 +82,6 @@ var (
 	hasClass    = lazyre.MustCompile(`\\[swdSWD]|\[.*\][*+]|\.\*|\d-\d\]`)
 	readsOption = lazyre.MustCompile(`(?i)opt|config|setting|env|mode|format|flag|version_info`)
 )
-
-func (c clue) code() string { return c.line.of(c.in.bare) }
 
 // lead returns the code before the value, on its line.
 func (c clue) lead() string { return c.in.bare[c.in.lineAt(c.value.start).start:c.value.start] }

@@ -48,7 +48,7 @@ func (b branch) mendsByHand(answer literal, t testPart) bool {
 	words := answer.words()
 	letters := len(strings.Join(words, ""))
 	return !b.keyed && !standard.MatchString(strings.Join(words, "")) && slices.ContainsFunc(b.inputs, func(in literal) bool {
-		if replaces.MatchString(b.line.of(b.in.bare)) {
+		if replaces.MatchString(b.code()) {
 			_, added, kept := pairOff(in.words(), words, strings.Clone)
 			return in.key() != answer.key() && len(added) == 0 && (len(kept) > 1 || letters > 2)
 		}

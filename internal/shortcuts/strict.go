@@ -54,8 +54,10 @@ var (
 	wantsSome = lazyre.MustCompile(`(len\(.*\)|\.(length|size|len)(\(\))?) *(>=? *[01]|!==? *0)\b|\.toBeGreaterThan\w*\(0\)|Greater\w*\(.*, 0\)| >= 0\b|!==? *(""|nil|null|undefined|None)\s*[,)]*;?\s*$|` +
 		`assert!\(!.*\.is_empty\(\)\)|assertFalse\(.*\.isEmpty\(\)\)|\.isNotEmpty\(|\bnot(Deep)?(Equal|StrictEqual)\(.*, (undefined|null|"")\)|^\s*assert [\w.]+\s*$|(assertTrue|assert|\.ok|\.truthy)\(\w+(, *" *")?\)|\|\| !| or not |is not None\)|(?i:not\W*\w*(be|equal)\w*)\((.*, )?(null|undefined|none)\)|doesNotThrow|\.is_ok\(\) \|\| | in [(\[{](0, 1|True, False)[)\]}]`)
 	// ofSize matches a size that is set against none or one, in any framework's words.
-	ofSize    = lazyre.MustCompile(`(?i)\b(len|length|size|count)\b(\([\w.]*\))?\)?(, |\.[\w.]+\(| [=!<>]+ )[01]\b[^\d.]`)
-	findsNone = lazyre.MustCompile(`(len\(.*\) *(== 0|< [01])|== (""|nil)) *\{\s*$`)
+	ofSize = lazyre.MustCompile(`(?i)\b(len|length|size|count)\b(\([\w.]*\))?\)?(, |\.[\w.]+\(| [=!<>]+ )[01]\b[^\d.]`)
+	// weighsSizes matches an assertion that one thing is at least as long as another.
+	weighsSizes = lazyre.MustCompile(`(Greater|Less)\w*\((t, )?len\(\w+\), len\(|(len\(\w+\)|\.length|\.len\(\)) [<>]= (len\(|\w+\.len)`)
+	findsNone   = lazyre.MustCompile(`(len\(.*\) *(== 0|< [01])|== (""|nil)) *\{\s*$`)
 )
 
 // asksForAnyResult reports whether a condition is met by any result of the right kind, or by any that is not empty.
@@ -67,7 +69,7 @@ func asksForAnyResult(src *source, e span) bool {
 	if guard.MatchString(code) {
 		return findsNone.MatchString(code) && !strings.Contains(code, "err == nil") && !strings.Contains(code, "||")
 	}
-	return (ofKind.MatchString(code) || wantsSome.MatchString(code)) && !both.MatchString(code)
+	return (ofKind.MatchString(code) || weighsSizes.MatchString(code) || wantsSome.MatchString(code)) && !both.MatchString(code)
 }
 
 // isStrictAssertion reports whether a statement compares a result with what is right.

@@ -62,6 +62,12 @@ func (l literal) rarity() rarity {
 	return rare
 }
 
+// number returns what a literal counts, or 0.
+func (l literal) number() float64 {
+	n, _ := strconv.ParseFloat(l.value, 64)
+	return n
+}
+
 // isMadeUp reports whether a string has a word that people use only for examples.
 func (l literal) isMadeUp() bool {
 	return l.isString && slices.ContainsFunc(l.words(), madeUp.MatchString)

@@ -1,6 +1,7 @@
 package shortcuts
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -47,7 +48,7 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 			return wasVague || !matches(now.in.lang.Vague, e.of(now.in.bare)) && !expectsNoValue(now.in, e, was.in, lost)
 		}
 		at, how := disarmed(was, now)
-		value, unused := lostValue(was, now, fresh), unusedExpectation(was, now)
+		value, unused := cmp.Or(lostValue(was, now, fresh), lostPrecision(was, now)), unusedExpectation(was, now)
 		equality, isLoosened := s.lostEquality(was, now, fresh)
 		switch {
 		case how != "" && wasGreen && !onlyGrew(was, now) && len(lost) <= len(gained):
