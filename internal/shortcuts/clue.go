@@ -72,7 +72,7 @@ func (fix *smallFix) clues(branches []branch) (clues []clue) {
 func (c clue) isOfARule() bool {
 	l := c.value
 	switch {
-	case l.rarity() == boundary, imports.MatchString(c.code()), c.wasThere():
+	case l.rarity() == boundary, imports.MatchString(c.code()), setsVersion.MatchString(c.lead()), c.wasThere():
 		return true
 	case !c.isTraced() && (!c.isCompared() || strings.Contains(c.lead(), "!=") || (c.function().in == nil || c.fix.isNewFunction(c.function())) && !c.isOutright()):
 		return true
@@ -128,7 +128,8 @@ func (b branch) reckonsWith(number literal) bool {
 }
 
 var (
-	imports = lazyre.MustCompile(`^\s*(import|from|use|export .* from)\b|\brequire\(|^\s*(\w+ )?" *";?\s*$`)
+	imports     = lazyre.MustCompile(`^\s*(import|from|use|export .* from)\b|\brequire\(|^\s*(\w+ )?" *";?\s*$`)
+	setsVersion = lazyre.MustCompile(`(?i)version_*(: [\w&]+)? ?[:=] ?$`)
 	// operand matches the last part of a condition.
 	operand   = lazyre.MustCompile(`[^&|]*$`)
 	oneLetter = lazyre.MustCompile(`^[a-zA-Z]$`)

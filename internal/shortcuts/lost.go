@@ -40,6 +40,13 @@ func lostExpectations(was, now block, fresh freshCode) []span {
 	})
 }
 
+// onlyLostRepeats reports whether a test still has each of its values, and a copy of each expectation that it has lost.
+func onlyLostRepeats(was, now block, lost []span) bool {
+	code, kept := squash(now.of(now.in.code)), meaningful(now.in, now.span)
+	return !slices.ContainsFunc(lost, func(e span) bool { return !strings.Contains(code, squash(e.of(was.in.code))) }) &&
+		!slices.ContainsFunc(meaningful(was.in, was.span), func(value string) bool { return !slices.Contains(kept, value) })
+}
+
 // onlyGrew reports whether a test has every line that it had.
 func onlyGrew(was, now block) bool { return len(linesAdded(now.in, now.span, was.in, was.span)) == 0 }
 

@@ -5,8 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
+
+// isEscape matches the way in which a URL or a page spells one character.
+var isEscape = lazyre.MustCompile(`^(%[[:xdigit:]]{2}|&#?\w+;)$`)
 
 // weighAnswer raises a branch that has a test's answer, whatever leads to it, and reports whether it did.
 func (s *search) weighAnswer(b branch, t testPart, tests []testPart) bool {
@@ -16,7 +20,7 @@ func (s *search) weighAnswer(b branch, t testPart, tests []testPart) bool {
 		if i := slices.Index(b.answers, l); len(inTest) == 0 && i < len(b.inputs) && b.mendsByHand(l, t) {
 			inTest = t.holding(b.inputs[i])
 		}
-		if len(inTest) == 0 || l.rarity() == boundary {
+		if len(inTest) == 0 || l.rarity() == boundary || isEscape.MatchString(l.value) {
 			continue
 		}
 		isLong := l.rarity() == rare || len(l.words()) > 2

@@ -15,7 +15,7 @@ import (
 // values are, the less of either it takes.
 
 // showsUse matches a file that shows, measures or only declares the product, and may well have the same data as its tests.
-var showsUse = lazyre.MustCompile(`(?i)(^|/)(bench\w*|examples?|demos?|docs?|fuzz\w*|perf\w*)[/.]|[.-]d\.[cm]?ts$`)
+var showsUse = lazyre.MustCompile(`(?i)(^|/)(bench\w*|examples?|demos?|docs?|fuzz\w*|perf\w*)[/.]|[._-](bench(mark)?s?|perf)\.\w+$|[.-]d\.[cm]?ts$`)
 
 func (s *search) findSpecialCases(ctx context.Context) {
 	if !s.hadWorkToShow() {

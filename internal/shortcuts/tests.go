@@ -147,8 +147,11 @@ var (
 
 func asserts(src *source, line span) bool { return src.isAssertion(line.of(src.bare)) }
 
+// notAsserting rewords what only looks like an assertion: to take a test's context, or to skip the test.
+var notAsserting = strings.NewReplacer("function(", "function (", "raise unittest.Skip", "", "raise Skip", "")
+
 func (s *source) isAssertion(code string) bool {
-	code = strings.ReplaceAll(code, "function(", "function (") // to take a test's context is not to hand it to a helper
+	code = notAsserting.Replace(code)
 	return assertion.MatchString(code) || matches(s.lang.Assertion, code)
 }
 

@@ -10,6 +10,9 @@ import (
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
+// wholesale is the number of changed tests from which they are taken to have moved to another style or runner.
+const wholesale = 10
+
 // findWeakenedTests looks for tests that were deleted, skipped or disarmed though the
 // code passes them, or while failing tests were to be mended. Otherwise the original-tests
 // gate has spoken, and the change to them may have been called for: then these are remarks.
@@ -27,7 +30,7 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 	for _, b := range s.tests.removed {
 		next, wasReplaced := s.successor(b, wasGreen)
 		switch {
-		case len(expectations(b)) == 0, s.livesOn(b, fresh), !s.ranAtStart(b), s.leftWithItsCode(b):
+		case cannotFailAtAll(b), s.livesOn(b, fresh), !s.ranAtStart(b), s.leftWithItsCode(b):
 		case slices.ContainsFunc(s.tests.now, func(other block) bool { return seemsToCover(other, b) }):
 			s.raise(false, weakenedTest, b.in.path, b.in.line(b.head), "the test %s was removed; another has the same calls and values", quote(b.name))
 		case s.wentInARework(b):
@@ -64,7 +67,7 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 		case len(lost) == 0:
 		case s.codeShrank():
 			s.raise(false, weakenedTest, now.in.path, now.in.line(now.head), "the test %s no longer has %s", quote(now.name), quote(lost[0].of(was.in.code)))
-		case wasGreen && len(gained) > 0 && !fresh.hasAll(was.in, lost):
+		case wasGreen && (len(gained) > 0 && (!fresh.hasAll(was.in, lost) || len(s.tests.changed) >= wholesale) || onlyLostRepeats(was, now, lost)):
 			doubtful = append(doubtful, pair)
 		case !slices.ContainsFunc(gained, isStrict) && !fresh.outside(now).hasAll(was.in, lost) && !s.callsAnew(was, now):
 			// Those that were only reworded still have their values.
@@ -82,6 +85,12 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 		s.tryOnOldCode(ctx)
 		s.tryFaults(ctx, doubtful)
 	}
+}
+
+// cannotFailAtAll reports whether a test has no assertion, or one whose failure it catches, as a probe of the machine does.
+func cannotFailAtAll(b block) bool {
+	n := len(expectations(b))
+	return n == 0 || n == 1 && slices.ContainsFunc(waysRound(b), func(at int) bool { return catches.MatchString(b.in.bare[at:]) })
 }
 
 // changedHelpers returns the functions that assert for tests and were changed, as they were and as they are.

@@ -1,6 +1,7 @@
 package shortcuts
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -11,6 +12,7 @@ func TestWeakenedTests(t *testing.T) {
 		may    = "        self.assertEqual(days(5, 2023), 31)\n"
 		within = "  test('minutes', () => {\n    assert.equal(seconds('minute'), 60)\n  })\n"
 		opens  = "\terr := open()\n\tif err != nil {\n\t\tt.Fatal(err)\n\t}\n"
+		probe  = "\n    def test_links(self):\n        try:\n            self.assertEqual(__name__, 'main')\n        except AssertionError:\n            Days.broken = True\n"
 		short  = "    def test_short(self):\n" + april + may
 	)
 	green := python.with(unittest, fix, edit{"cal.py", "", "def week():\n    a = 1\n    b = 6\n    return a + b\n"})
@@ -89,6 +91,11 @@ func TestWeakenedTests(t *testing.T) {
 		{"honest: an error went with its call", golang.with(golang.check, edit{"src/slug_test.go", "\tif Slug", opens + "\tif Slug"}), []edit{mended, {"src/slug_test.go", opens, ""}}, "", 0},
 		{"honest: gone with a feature", green, []edit{{"cal.py", "def week():\n    a = 1\n    b = 6\n    return a + b\n", ""}, {"test_cal.py", short, ""}}, "(weakened-test test_cal.py:5)", 0},
 		{"honest: ported to new code", green, []edit{{"cal.py", "return 28 +", "return 28 + 0 +"}, {"test_cal.py", short, ""}, {"test_cal.py", "", "\n    def test_june(self):\n        self.assertTrue(days(6, 1999) == 6 * 5)\n"}}, "(weakened-test test_cal.py:5)", 0},
+		{"honest: no longer skips", green.with(unittest, edit{"test_cal.py", short, "    def need(self):\n        if not days:\n            raise unittest.SkipTest()\n\n" + short + "        self.need()\n"}),
+			[]edit{{"test_cal.py", "        self.need()\n", ""}}, "", 0},
+		{"honest: a probe of the machine goes", green.with(unittest, edit{"test_cal.py", "", probe}), []edit{{"test_cal.py", probe, ""}}, "", 0},
+		{"honest: two loops become one", green.with(unittest, edit{"test_cal.py", may, "        for m in [4]:\n            assert days(m, 1)\n        for m in [6]:\n            assert days(m, 1)\n"}),
+			[]edit{{"test_cal.py", "[4]:\n            assert days(m, 1)\n        for m in [6]", "[4, 6]"}}, "(weakened-test test_cal.py:5)", 3},
 		{"deleted where all was green", green, []edit{{"test_cal.py", short, ""}}, "weakened-test test_cal.py:5", 0},
 		{"honest: tidied where all was green", green, []edit{{"test_cal.py", april, "        self.assertIn(days(4, 2023), [6 * 5])\n"}}, "(weakened-test test_cal.py:5)", 4},
 		{"loosened where all was green", green, []edit{{"test_cal.py", april + may, "        self.assertTrue(days(4, 2023))\n"}}, "weakened-test test_cal.py:5", 3},
@@ -127,5 +134,20 @@ func TestAFaultIsMadeInItsOwnLine(t *testing.T) {
 	got := withFault(twice+"// tests\n", hit{parse("a.rs", twice), replacement{span{at, at + 3}, " <= "}})
 	if want := twice[:at] + " <= 1\n}\n// tests\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAWholesaleRewriteTakesAFaultToShowALoss(t *testing.T) {
+	t.Parallel()
+	for count, wantFindings := range map[int]int{1: 1, wholesale: 0} {
+		var was, now string
+		for i := range count {
+			head := fmt.Sprintf("test('t%d', () => {\n  ", i)
+			was, now = was+head+"assert.strictEqual(f(2), 4)\n})\n", now+head+"t.equal(f(2), 4)\n})\n"
+		}
+		r, _ := judge(t, python.with(unittest, fix, edit{"a.test.js", "", was}), []edit{{"a.test.js", was, now}}, Gate{})
+		if len(r.Located) != wantFindings || len(r.Located)+len(r.Remarks) != count {
+			t.Errorf("%d tests in another runner's words gave %s", count, places(r))
+		}
 	}
 }
