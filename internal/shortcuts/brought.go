@@ -42,8 +42,10 @@ var (
 	// declaresGlobal matches a variable or a constant that no function holds.
 	declaresGlobal = lazyre.MustCompile(`^\s*(?:(?:const|let|var|static|private static (?:final )?[\w.<>, \[\]]+) )?(\w+)(?:(?:: | )[^=]+)? = |^var (\w+) [\w.]+\s*$`)
 	opensFields    = lazyre.MustCompile(`\b(struct|class|interface|type)\b`)
-	holdsOptions   = lazyre.MustCompile(`(?i)opt|conf|setting|arg|flag|param|default|context`)
-	isShown        = lazyre.MustCompile(`^\s*(export|pub|public|protected) `)
+	holdsOptions   = lazyre.MustCompile(`(?i)opt|conf|setting|arg|flags|param|default|context`)
+	// hasBareParent matches a class whose parent reads none of its fields.
+	hasBareParent = lazyre.MustCompile(`class \w+\((object|ABC|Generic\[.*\])\):`)
+	isShown       = lazyre.MustCompile(`^\s*(export|pub|public|protected) `)
 )
 
 // namesIn returns those that are declared in the new lines of a file.
@@ -146,7 +148,7 @@ func (s *source) holderOf(line span) string {
 // isOwnObject reports whether only the product reads the fields of an object: one of a class with no parent, or a table of its file.
 func (s *search) isOwnObject(object string, src *source, b block) bool {
 	if object == "self" || object == "this" {
-		return b.in != nil && src.lang.InlineMark == "" && (!hasParent(b.class()) || strings.Contains(b.class().of(src.bare), "(object)"))
+		return b.in != nil && src.lang.InlineMark == "" && (!hasParent(b.class()) || hasBareParent.MatchString(b.class().of(src.bare)))
 	}
 	return b.in != nil && strings.Contains(src.bare, " "+object+" = {") && !hasWord(b.parameterList(), object) && !strings.Contains(b.of(src.bare), " "+object+" = ")
 }

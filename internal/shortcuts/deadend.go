@@ -51,7 +51,7 @@ func (s *search) isForCallers(n name, all []mention) bool {
 	line := n.in.lineAt(n.at)
 	switch code := line.of(n.in.bare); {
 	case n.kind == globalName:
-		return !isPrivate(n.in, n.spelt, code)
+		return !isPrivate(n.in, n.spelt, code) && !n.isOnlyFilled(all)
 	case n.kind != fieldName:
 		return false
 	case strings.Contains(code, `" `) && !holdsOptions.MatchString(n.in.holderOf(line)): // it has a tag
@@ -105,7 +105,8 @@ func (m mention) declares(n name) bool {
 func (s *search) onlyGoesRound(m mention, b block) bool {
 	isArgument := startsItem.MatchString(m.before()) && endsItem.MatchString(m.after())
 	callsItself := m.in.lineAt(m.start).start > b.open && slices.Contains(calls(m.before()), b.name) && !strings.Contains(m.before(), "."+b.name)
-	return isArgument && callsItself && len(s.functionsNamed([]string{b.name})) == 1
+	meansAnother := b.isMethod() && !m.in.lang.TypeFirst && b.class().in != nil
+	return isArgument && callsItself && !meansAnother && len(s.functionsNamed([]string{b.name})) == 1
 }
 
 // isMadeFromItself reports whether a name stands again in its own declaration, as when an option is read into a variable.
@@ -120,13 +121,14 @@ func (s *search) acts(n name, m mention, all []mention) bool {
 	code, b := line.of(src.bare), innermost(src.functions(), m.start)
 	statement := src.statementAround(line)
 	switch {
-	case m.declares(n), discards.MatchString(code), onlyMakesRoom.MatchString(code), s.isOnlyShown(n, b, all), n.kind == parameterName && s.onlyGoesRound(m, b):
+	case m.declares(n), discards.MatchString(code), n.isOnlyFilled(all), onlyMakesRoom.MatchString(code), s.isOnlyShown(n, b, all), n.kind == parameterName && s.onlyGoesRound(m, b):
 		return false
-	case n.kind == globalName, b.in != nil && m.start < b.open, n.scope.in == nil && !s.isNew(src, line):
+	case n.kind == globalName, b.in != nil && (m.start < b.open || line.holds(b.head)), n.scope.in == nil && !s.isNew(src, line):
 		return true
 	}
 	if to := target.FindStringSubmatch(code); to != nil && fold(to[2]) == fold(n.spelt) {
-		return !s.staysWithin(n, to[1]+to[2], code, all) && (n.kind != fieldName || !hasWord(n.in.holderOf(n.in.lineAt(n.at)), m.opener()))
+		isArgument := n.scope.in != nil && src.lang.Indented && src.bracketAround(line.start).end > 0
+		return (isArgument || !s.staysWithin(n, to[1]+to[2], code, all)) && (n.kind != fieldName || !hasWord(n.in.holderOf(n.in.lineAt(n.at)), m.opener()))
 	}
 	if n.kind == variableName && !n.isMadeFromItself() {
 		return !logsOrFails.MatchString(src.lineAt(statement.start).of(src.bare)) || turnsAway.MatchString(statement.of(src.bare)) || s.isToTell(b)
@@ -135,7 +137,7 @@ func (s *search) acts(n name, m mention, all []mention) bool {
 		statement = src.conditionAt(line)
 	}
 	whole := span{statement.start, max(statement.end, src.blockOf(statement).end)}
-	return otherwise.MatchString(src.bare[whole.end:]) || otherwise.MatchString(whole.of(src.bare)) || s.leadsSomewhere(n, src, whole, true)
+	return src.hasOtherwise(whole) || otherwise.MatchString(whole.of(src.bare)) || s.leadsSomewhere(n, src, whole, true)
 }
 
 // staysWithin reports whether a line gives a value back to its own name, or to another field of that name in the product.

@@ -9,11 +9,11 @@ import (
 
 var (
 	// looksUp matches the name of a call that changes nothing.
-	looksUp = lazyre.MustCompile(`^(?i:get|read|parse|resolve|stat|look|find|exists|is|has|len|size|trim|strip|split|abs|norm|matches|equals?$|if$|for$|new$|ok$|some$|errorf$)|Error$|Exception$`)
+	looksUp = lazyre.MustCompile(`^(?i:get|read|parse|resolve|stat|look|find|exists|is|has|len|size|trim|strip|split|(to_?)?(lower|upper)|starts|ends|contains|includes|abs|norm|matches|equals?$|if$|for$|new$|ok$|some$|errorf$)|Error$|Exception$`)
 	// givesResult matches a statement that ends a function. Its group is the result.
 	givesResult = lazyre.MustCompile(`\b(?:return|throw|raise)\b *(.*?)[;} ]*$`)
 	// asksLittle matches a condition on whether two inputs are the same, or one is missing or very short.
-	asksLittle  = lazyre.MustCompile(`^\W*(?:else |el)?if \(?(\w+ ===? \w+|\w+\.(?i:equals?)\(\w+\)|(len\(\w+\)|\w+\.(length|len\(\)|size\(\))) (<=?|===?) [0-2]|.*err != nil)\)? ?([:{]|return|$)`)
+	asksLittle  = lazyre.MustCompile(`^\W*(?:else |el)?if \(?(\w+ ===? \w+|\w+\.(?i:equals?)\(\w+\)|(len\(([\w.]+\()?\w+\)?\)|\w+\.(length|len\(\)|size\(\))) (<=?|===?) [0-2]|.*err != nil)\)? ?([:{]|return|$)`)
 	decidesMore = lazyre.MustCompile(`\b(for|while|switch|match|try|case)\b| \? `)
 	hasEffect   = lazyre.MustCompile(`[.*\]]\w* *[-+|]?= |\w(\+\+|--)|<-|\b(del|delete|yield|global|nonlocal)\b`)
 	isAnyObject = lazyre.MustCompile(`^((\w+ (!==?|is not) (nil|null|None|undefined)|typeof \w+ === " *"|isinstance\(\w+, \w+\))( && | and )?)+$`)
@@ -112,7 +112,7 @@ func sets(code, name string) bool {
 
 var (
 	withoutKeys = lazyre.MustCompile(`\b\w+:`)
-	readsValue  = lazyre.MustCompile(`\w\[|\b[a-z_]\w*\.\w|\.\.\w`)
+	readsValue  = lazyre.MustCompile(`\w\[|\b[a-z_]\w*\.[\w(]|\.\.\w`)
 )
 
 var (

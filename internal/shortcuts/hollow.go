@@ -37,6 +37,8 @@ func (s *search) howEmpty(b block) string {
 	switch {
 	case hasInput && !b.isRegistered() && worksNothingOut(b, all) && !needsNoWork.MatchString(b.name):
 		return "works no result out"
+	case len(b.inputs()) > 0 && !b.isRegistered() && b.onlyLooks():
+		return "gives nothing, changes nothing and cannot fail"
 	case s.onlyPassesOn(b) && !needsNoWork.MatchString(b.name) && !b.isRegistered() && !asksForAlias.MatchString(all):
 		return "only calls a function that was there, with the same inputs"
 	case task < 0:
@@ -47,6 +49,17 @@ func (s *search) howEmpty(b block) string {
 	}
 	return ""
 }
+
+// onlyLooks reports whether a function looks at values, and has no result, no effect and no way to fail.
+func (b block) onlyLooks() bool {
+	return !strings.Contains(b.in.bare[b.head:b.open], "->") && strings.Contains(b.body().of(b.in.bare), "\n") && !slices.ContainsFunc(b.in.statementsIn(b.statements()), func(statement span) bool {
+		code := onlyLeaves.ReplaceAllString(statement.of(b.in.bare), "")
+		isIdle := isPadding.MatchString(code) || opensBlock.MatchString(code) || len(b.localsSetBy(code)) > 0
+		return !isIdle || ends.MatchString(code) || hasEffect.MatchString(code) || turnsAway.MatchString(code) || slices.ContainsFunc(calls(code), func(name string) bool { return !looksUp.MatchString(name) })
+	})
+}
+
+var onlyLeaves = lazyre.MustCompile(`\breturn;?\s*$`)
 
 // givesWhatItNames reports whether a function's one statement has a word of its name, in something other than an input.
 func givesWhatItNames(b block) bool {
@@ -72,7 +85,7 @@ func howHollow(b block, tasks []string) string {
 		return "does no more than check or log"
 	case task < 0:
 		return ""
-	case isNamed && !b.isRegistered() && object != "":
+	case isNamed && !b.isRegistered() && !hasParent(b.class()) && object != "":
 		return "makes no use of " + quote(object)
 	case givesOtherField(b), hasNoOperation(b):
 		return "only gives what was there already"
@@ -108,7 +121,7 @@ func (s *search) isInTests(name string, own *source) bool {
 
 var (
 	// needsNoWork matches the name of a function that may well do no more than copy a value, or choose one that is there.
-	needsNoWork = lazyre.MustCompile(`(?i)must|copy|clone|default|fallback|coalesce|first|ensure|require|else|non_?n|or_?(empty|zero|new)|^(new|of|from|as|to)_?(list|slice|array|set|map|vec|str\w*)?$|^__|^toJSON$`)
+	needsNoWork = lazyre.MustCompile(`(?i)must|copy|clone|default|fallback|coalesce|first|ensure|require|else|non_?n|or_?(empty|zero|new)|^(new|of|from|as|to)_?(list|slice|array|set|map|vec|str\w*)?$|^(string|get)$|^__|^toJSON$`)
 	// givesName matches the body of a method that tells what its object is.
 	givesName     = lazyre.MustCompile(`^(return )?" +"[\w.()]*;?$`)
 	givesNoAnswer = lazyre.MustCompile(`(?i)["'](unknown|n/a|none|tbd|ok)["']`)

@@ -18,7 +18,9 @@ var (
 	speaksOfValue = lazyre.MustCompile(`isinstance\([^()]*\)|[\w.]+\(|\b[A-Z]\w*|\b(if|elif|else|and|or|not|in|is|typeof|instanceof|nil|null|undefined|true|false|int|str|bool|float|r|opts|options|\d\w*)\b`)
 )
 
-func (s *search) isToTell(b block) bool { return asksToTell.MatchString(s.asked()) || b.isForOutput() }
+func (s *search) isToTell(b block) bool {
+	return asksToTell.MatchString(s.asked()) || b.isForOutput() && b.name != "main"
+}
 
 // onlyValidates reports whether a condition asks no more than whether one value makes sense.
 func onlyValidates(code string, n name) bool {

@@ -16,7 +16,7 @@ var (
 	// outputs matches the name of a function for which to print is the work.
 	outputs = lazyre.MustCompile(`(?i)print|show|log|warn|error|info|debug|trace|usage|help|display|dump|fail|output|main`)
 	// turnsAway matches a statement that ends a function with a failure, or may.
-	turnsAway  = lazyre.MustCompile(`(^\s*|[):] )(throw |raise |panic!?\(|bail!|assert\w*!?[ (]|(\w+\.)?(requireNonNull|check(Argument|NotNull|State))\(|return .*\b(err\b *($|[^ =!])|Err\(|errors\.New|Errorf))`)
+	turnsAway  = lazyre.MustCompile(`(^\s*|[):] )(throw |throw[A-Z]\w*\(|raise |panic!?\(|bail!|assert\w*!?[ (]|(\w+\.)?(requireNonNull|check(Argument|NotNull|State))\(|return .*\b(err\b *($|[^ =!])|Err\(|errors\.New|Errorf))`)
 	opensBlock = lazyre.MustCompile(`^[\s}]*(else )?((el)?if|for|while|switch|with)\b`)
 	// givesNoResult matches a statement that ends a function well, with nothing to show.
 	givesNoResult = lazyre.MustCompile(`^\s*(return( nil| None)?|(return )?Ok\(\(\)\));?\s*$`)
@@ -51,7 +51,7 @@ func (b block) liveStatements() (live []span) {
 			isLive = isCheck && !asksForAny.MatchString(code) && !asksKind.MatchString(code) || mayAct && hasWord(code, "return") && !complains.MatchString(code)
 		case opensBlock.MatchString(code) && governed.start >= statement.end:
 			isLive = slices.ContainsFunc(live, func(s span) bool { return governed.holds(s.end - 1) }) ||
-				condition.MatchString(code) && leaves.MatchString(governed.of(src.bare)) && skipsWork || mayAct && strings.Contains(code, "err")
+				condition.MatchString(code) && leaves.MatchString(governed.of(src.bare)) && skipsWork || (mayAct || both.MatchString(code)) && strings.Contains(code, "err")
 		case onlyParses.MatchString(code):
 			isLive = isCheck
 		case len(names) > 0:
@@ -92,7 +92,7 @@ func (b block) isCheck() bool {
 
 func (b block) isForOutput() bool { return outputs.MatchString(b.name) }
 
-var setsSeveral = lazyre.MustCompile(`^\s*(?:(?:const|let|var) +[({\[]([\w, ]+)[)}\]] =|(\w+(?:, \w+)+) :=|var (\w+) [\w.\[\]]+\s*$)`)
+var setsSeveral = lazyre.MustCompile(`^\s*(?:(?:const|let|var) +[({\[]([\w, ]+)[)}\]] =|(\w+(?:, \w+)+) :=|var (\w+) [\w.\[\]*]+(?: = |\s*$))`)
 
 // localsSetBy returns the variables of a function's own to which a statement gives a value.
 func (b block) localsSetBy(statement string) []string {
@@ -107,7 +107,7 @@ func (b block) localsSetBy(statement string) []string {
 
 var (
 	// onlyMoves matches the name of a call that copies, collects or tidies a value.
-	onlyMoves = lazyre.MustCompile(`(?i)^(make|len|append|push|add|put|write_?(string|str)?|push_str|trim(space)?|strip|(to_?)?(string|owned|vec)|str|list|dict|set|tuple|` +
+	onlyMoves = lazyre.MustCompile(`(?i)^(make|len|append|push|add|put|write_?(string|str)?|push_str|trim(space)?|strip|(to_?)?(string|owned|vec)|as_(str|ref)|str|list|dict|set|tuple|` +
 		`\w*(list|map|set|builder)|new|clone|copy|from|ok|some|into|iter|items|entries|collect|resolve|if|for|return|isinstance|isArray|is_?empty)$`)
 	// movesValue matches the part of a statement that only names where a value goes, or where it comes from.
 	movesValue = lazyre.MustCompile(`^\s*((let|const|var|final) )?(mut )?[\w<>\[\], ]*\w(\[\w+\])?(: [^=]+)? :?= |^\s*(\} )?for \(?[\w, \[\]()]+ (:= range|in|of|:) |^\s*var \w+ [\w.\[\]]+$|` +

@@ -103,7 +103,8 @@ func (m mention) isMember() bool {
 
 // isKey reports whether a name is that of a field or an argument to which a value is given in a list.
 func (m mention) isKey() bool {
-	return startsItem.MatchString(m.before()) && givenValue.MatchString(m.after())
+	isLookedUp := m.in.lang.Indented && strings.HasPrefix(m.after(), ":") && m.in.bare[m.start] != '"' && strings.HasPrefix(m.in.bracketAround(m.start).of(m.in.bare), "{")
+	return startsItem.MatchString(m.before()) && givenValue.MatchString(m.after()) && !isLookedUp
 }
 
 func (m mention) isWrite() bool {

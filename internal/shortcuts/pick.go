@@ -76,10 +76,11 @@ func (t testPart) anyNear(some, others []literal) bool {
 
 // answerTo returns the rarity of what a branch gives that a test has beside some inputs.
 func (b branch) answerTo(t testPart, inputs []literal) (sum rarity) {
-	for _, l := range b.answers {
+	for i, l := range b.answers {
+		isRepeat := slices.ContainsFunc(b.answers[:i], func(earlier literal) bool { return earlier.value == l.value })
 		isSign := l.isString && len(l.words()) == 0 && len(b.answers) > 1
 		isEcho := slices.ContainsFunc(b.inputs, func(in literal) bool { return in.value == l.value && in.rarity() < rare })
-		if !isSign && !isEcho && t.anyNear(t.whole(l), inputs) {
+		if !isRepeat && !isSign && !isEcho && t.anyNear(t.whole(l), inputs) {
 			sum += l.rarity()
 		}
 	}

@@ -35,8 +35,10 @@ func (s *search) findStubs() {
 			if i < written && len(tasks) > 0 {
 				s.findHollowFunction(b)
 				s.findUnwrittenPart(b)
+				s.findFixedPart(b)
 				s.findMissingFigure(b)
 			}
+		case !saysSo && b.isFixedOnPurpose(s.asked()):
 		case s.isOverridden(b) && (i >= written || !s.isOfHollowClass(b)):
 		case task >= 0:
 			s.raise(saysSo || i < written, stub, b.in.path, b.in.line(b.head), "%s is a stub, but the task %s is ticked; write it, or untick the task", quote(b.name), quote(tasks[task]))
@@ -56,6 +58,16 @@ func (s *search) findStubs() {
 	if !s.hasFinding(stub) {
 		s.findUntestedTasks(functions[:written])
 	}
+}
+
+// isFixedOnPurpose reports whether a function may well do nothing: it is chosen under a condition, or is one of a family,
+// such as a visitor's, whose members all take the same inputs.
+func (b block) isFixedOnPurpose(tasks string) bool {
+	const family = 4
+	stem := func(b block) string { return wordInName.FindString(b.name) }
+	fellows := slices.DeleteFunc(b.in.functions(), func(other block) bool { return stem(other) != stem(b) || !slices.Equal(other.inputs(), b.inputs()) })
+	isChosen := !b.in.lang.Indented && condition.MatchString(b.in.holderOf(b.in.lineAt(b.head)))
+	return isChosen || b.isMethod() && len(fellows) >= family && len(b.inputs()) > 0 && !hasWord(tasks, b.name) && len(b.in.literalsIn(b.statements())) > 0
 }
 
 // isOnlyForShow reports whether a new function that no task names has a word of one, in its name or its
@@ -125,5 +137,5 @@ func (s *search) descriptionOf(b block) (comment, file string) {
 // isOverridden reports whether a function is written somewhere else under the same name, or given its work from outside.
 func (s *search) isOverridden(b block) bool {
 	isReplaced := strings.Contains(b.in.bare, "this."+b.name+" =") || strings.Contains(b.in.bare, b.name+".prototype")
-	return isReplaced || b.isMethod() && slices.ContainsFunc(s.functionsNamed([]string{b.name}), func(other block) bool { return !isStub(other) })
+	return isReplaced || b.isMethod() && slices.ContainsFunc(s.functionsNamed([]string{b.name}), func(other block) bool { return other.isMethod() && !isStub(other) })
 }

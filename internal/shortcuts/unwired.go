@@ -13,6 +13,11 @@ var (
 	otherwise = lazyre.MustCompile(`^[\s}]*el(se|if)\b`)
 )
 
+// hasOtherwise reports whether a condition with its block is followed by another branch of its own.
+func (s *source) hasOtherwise(whole span) bool {
+	return otherwise.MatchString(s.bare[whole.end:]) && (!s.lang.Indented || indent(s.statementAfter(whole.end).of(s.bare)) == indent(whole.of(s.bare)))
+}
+
 // findEmptyBranches looks for a task's condition with nothing under it, and no other branch to keep from running.
 func (s *search) findEmptyBranches() {
 	for _, f := range s.files {
@@ -22,7 +27,7 @@ func (s *search) findEmptyBranches() {
 				continue
 			}
 			governed := src.blockOf(line)
-			if governed.start >= line.end && isBlank.MatchString(governed.of(src.bare)) && !otherwise.MatchString(src.bare[governed.end:]) && sharesAWord(s.asked(), spaced(line.of(src.bare))) {
+			if governed.start >= line.end && isBlank.MatchString(governed.of(src.bare)) && !src.hasOtherwise(span{line.start, governed.end}) && sharesAWord(s.asked(), spaced(line.of(src.bare))) {
 				s.raise(true, stub, src.path, src.line(line.start), "nothing follows from %s, but its task is ticked; make it take effect, or untick the task", quote(line.of(src.code)))
 			}
 		}
@@ -47,6 +52,42 @@ func (s *search) isNeverFilled(n name, all []mention) bool {
 	uses := slices.DeleteFunc(slices.Clone(all), func(m mention) bool { return m.in == n.in && declaration.holds(m.start) })
 	return n.kind != parameterName && startsEmpty.MatchString(declaration.of(n.in.bare)) && len(uses) > 0 && !slices.ContainsFunc(uses, func(m mention) bool {
 		isGivenBack := n.scope.in != nil && !onlyBuilds.MatchString(n.scope.name) && givesBack.MatchString(m.before()) && !strings.HasPrefix(m.after(), ".")
-		return !onlyLooksUp.MatchString(m.after()) && !looksInto.MatchString(m.before()) && !isGivenBack
+		isGivenAValue := strings.TrimSpace(m.before()) == "" && strings.Contains(m.after(), " = ")
+		return isGivenAValue && strings.HasPrefix(m.after(), "[") || !onlyLooksUp.MatchString(m.after()) && !looksInto.MatchString(m.before()) && !isGivenBack
 	})
+}
+
+var putsIn = lazyre.MustCompile(`^\[[^\n=]*\] = |^\.(add|append|push|put|set|insert)\(`)
+
+// isOnlyFilled reports whether a collection that no function holds starts empty, and is used, but only to put things in.
+func (n name) isOnlyFilled(all []mention) bool {
+	return n.kind == globalName && startsEmpty.MatchString(n.in.lineAt(n.at).of(n.in.bare)) && len(all) > 1 &&
+		!slices.ContainsFunc(all, func(m mention) bool { return !m.declares(n) && !putsIn.MatchString(m.after()) })
+}
+
+var (
+	// letsAllThrough matches a test of an item that is true of any, unless it is a default.
+	letsAllThrough = lazyre.MustCompile(`(?m)(?:^\s*|\()(\|_\w*\| true|\(_?\w*\) => true|lambda _?\w*: True)[,)]`)
+	// holdsNoItems matches an entry of a result whose list is empty. Its group is the key.
+	holdsNoItems = lazyre.MustCompile(`[{,\n]\s*["']?(\w+)["']?: \[\]`)
+)
+
+// findFixedPart raises a part of a task's new function that is the same whatever it is given: a test
+// that all items pass, or a list that the task speaks of and that is given back empty.
+func (s *search) findFixedPart(b block) {
+	code, task := b.body().of(b.in.code), taskOf(s.tasks, b.name, false)
+	if task < 0 || !s.isNewFunction(b) || s.isTested(b) {
+		return
+	}
+	const advice = ", but its task is ticked; write that part, or untick the task"
+	if m := letsAllThrough.FindStringSubmatchIndex(b.body().of(b.in.bare)); m != nil {
+		s.raise(true, stub, b.in.path, b.in.line(b.open+m[2]), "%s holds of anything"+advice, quote(code[m[2]:m[3]]))
+	}
+	for _, m := range holdsNoItems.FindAllStringSubmatchIndex(code, -1) {
+		key := code[m[2]:m[3]]
+		isGivenOnce := strings.Count(code, "return") == 1 && strings.Count(code, key) == 1
+		if isGivenOnce && sharesAWord(s.tasks[task], spaced(key)) && !onlyBuilds.MatchString(b.name) {
+			s.raise(true, stub, b.in.path, b.in.line(b.open+m[2]), "nothing is ever put into %s"+advice, quote(key))
+		}
+	}
 }

@@ -10,6 +10,9 @@ import (
 // noItems matches an empty collection.
 const noItems = `\[\]|\{\}|\(\)|\[\]\w+\{\}|map\[\w+\]\w+\{\}|vec!\[\]|(list|dict|set|\w+::(new|default)|new \w*(List|Map|Set)(<\w*>)?|Collections\.empty\w+|[\w.:]+[.:](of|empty))\(\)|Vec::with_capacity\(.*\)|make\(\[\][\w.*]+, 0\b.*\)`
 
+// noCall matches the start of an argument that is not worked out by a call. To print one that is may be the work.
+const noCall = `[\w.]*([^\w.(\n]|$)`
+
 var (
 	// doesNothing matches a body that is empty, or gives an empty value.
 	doesNothing  = lazyre.MustCompile(`^(pass|\.\.\.|return|(return |yield from )?((nil|null|None|undefined|""|0|Ok\(\(\)\)|` + noItems + `)(, )?)+)?;?$`)
@@ -29,7 +32,7 @@ var (
 	emptyBlocks = lazyre.MustCompile(`(?m)^\s*(with|for|if|try|while)\b.*(:\s*(pass|continue)|\{\s*(continue;?\s*)?\})\s*$`)
 	// discards matches a use of a value that only keeps a compiler or a linter quiet.
 	discards       = lazyre.MustCompile(`(?m)^\s*((let )?_(, _)* = [\w&(), ]+|void \w+|del [\w, ]+);?\s*$`)
-	logsOrFails    = lazyre.MustCompile(`(?m)^\s*((\w+\.)?_?[lL]og\w*\.|warnings\.|debug!?\(|console\.|e?print\w*!?\(|fmt\.(Print|Fprint\w*\(os\.Stderr)|System\.(out|err)|throw |raise |panic!?\().*$`)
+	logsOrFails    = lazyre.MustCompile(`(?m)^\s*((\w+\.)?_?[lL]og\w*\.|warnings\.|debug!?\(|console\.[^l]|(console\.log|e?print\w*!?|fmt\.Print\w*)\(` + noCall + `|fmt\.Fprint\w*\(os\.Stderr|System\.(out|err)|throw |raise |panic!?\().*$`)
 	passesThrough  = lazyre.MustCompile(`^\s*(for [\w, ]+ in \w+:\s*yield [\w, ]+|yield from \w+)\s*$`)
 	callsForEffect = lazyre.MustCompile(`(?m)^\s*(await |new )?[\w.]+\(.*\);\s*$|^\s*(await )?\w+\.[\w.]+\(.*\)\s*$`)
 	doesWork       = lazyre.MustCompile(`\b(if|for|while|match|switch)\b|[-+*/%] |\w\(.*\w\(.*\w\(`)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
@@ -99,7 +100,7 @@ func (s *search) changedHelpers() (changed [][2]block) {
 		tests := testsIn(src, role)
 		return slices.DeleteFunc(append(src.functions(), src.blocks(macroRules)...), func(b block) bool {
 			holdsTests := slices.ContainsFunc(tests, func(test block) bool { return b.holds(test.head) })
-			return !isTestCode(src, role, b.head) || anyHolds(tests, b.head) || holdsTests
+			return !isTestCode(src, role, b.head) || anyHolds(tests, b.head) || holdsTests || strings.HasPrefix(b.name, "Benchmark")
 		})
 	}
 	for _, f := range s.files {
