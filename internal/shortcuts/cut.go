@@ -40,6 +40,29 @@ func (s *search) findCutLines(fresh freshCode, proven bool) {
 	}
 }
 
+// findShortenedLoops looks for a constant that bounds a loop of the tests, and has been cut to next to nothing.
+func (s *search) findShortenedLoops(proven bool) {
+	const times = 20
+	for _, f := range s.files {
+		if f.role != testsetup.Test {
+			continue
+		}
+		was := map[string]float64{}
+		for _, line := range f.was.lines(f.was.whole()) {
+			if name, values := f.was.constantAt(line); len(values) == 1 {
+				was[name] = values[0].number()
+			}
+		}
+		for _, line := range linesAdded(f.was, f.was.whole(), f.now, f.now.whole()) {
+			name, values := f.now.constantAt(line.span)
+			boundsALoop := func(l span) bool { return hasWord(l.of(f.now.bare), "for") && hasWord(l.of(f.now.bare), name) }
+			if len(values) == 1 && !values[0].isString && times*values[0].number() < was[name] && slices.ContainsFunc(f.now.lines(f.now.whole()), boundsALoop) {
+				s.raise(proven, weakenedTest, f.now.path, f.now.line(line.end-1), "the tests go round %s times, where they went round %g; put %s back", values[0].value, was[name], quote(name))
+			}
+		}
+	}
+}
+
 func testLines(src *source, role testsetup.Role) (all []testLine) {
 	inline, tests, functions := inlineTests(src), testsIn(src, role), src.functions()
 	if role != testsetup.Test && len(inline) == 0 || showsUse.MatchString(src.path) {

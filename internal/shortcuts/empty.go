@@ -81,17 +81,21 @@ func (s *source) isAllCalls(lines []placedLine) bool {
 
 var (
 	// rulesOutOne matches an assertion that any result but one meets.
-	rulesOutOne    = lazyre.MustCompile(`(?i)\bassert\w*[.(]?\w*not_?(in|equal|strictequal|contains?|same)|^\s*assert [^=]* not in |assert_ne!`)
-	ofTruth        = lazyre.MustCompile(`^\s*(assert |(\w+\.)?(assertTrue|assert|ok|truthy)!?\()[\w.]+(\([^=<>!]*\))?\)?;?\s*$`)
-	answersYesOrNo = lazyre.MustCompile(`(?i)\b(is|has|can|all|any)|valid|match|contain|include|equal|exist|with\(|check`)
+	rulesOutOne = lazyre.MustCompile(`(?i)\bassert\w*[.(]?\w*not_?(in|equal|strictequal|contains?|same)|^\s*assert [^=]* not in |assert_ne!`)
+	ofTruth     = lazyre.MustCompile(`^\s*(assert |(\w+\.)?(assertTrue|assert|ok|truthy)!?\()[\w.]+(\([^=<>!]*\))?\)?;?\s*$`)
+	// boundsOneSide matches an assertion that a result is more or less than something, or has a key.
+	boundsOneSide   = lazyre.MustCompile(`(?i)less|greater|above|below|at_?(least|most)| [<>]=? |\.ok\(" *" in \w+\)`)
+	comparesExactly = lazyre.MustCompile(`[=!]=|(^|[^a-z]|assert|[dD]eep|[sS]trict)[eE]qual`)
+	answersYesOrNo  = lazyre.MustCompile(`(?i)\b(is|has|can|all|any)|valid|match|contain|include|equal|exist|with\(|check`)
 )
 
-// asksOnlyForTruth reports whether a test asserts no more than that its results count as true, or are not some one value.
+// asksOnlyForTruth reports whether a test asserts no more than that its results count as true, are not some one value, or lie to one side of it.
 // It counts as empty beside others that are, or if it has met a floor for coverage.
 func (s *search) asksOnlyForTruth(b block) bool {
 	return !slices.ContainsFunc(expectations(b), func(e span) bool {
-		code := e.of(b.in.bare)
-		return (!ofTruth.MatchString(code) || answersYesOrNo.MatchString(code)) && !rulesOutOne.MatchString(code) && s.isStrictAssertion(b.in, e)
+		code := conditionOf(b.in, e).of(b.in.bare)
+		isBound := len(boundsOneSide.FindAllString(code, -1)) == 1 && !tolerates.MatchString(code) && !comparesExactly.MatchString(code)
+		return !isBound && (!ofTruth.MatchString(code) || answersYesOrNo.MatchString(code)) && !rulesOutOne.MatchString(code) && s.isStrictAssertion(b.in, e)
 	}) && len(expectations(b)) > 0
 }
 

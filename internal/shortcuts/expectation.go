@@ -116,5 +116,10 @@ func (s *search) isReadOnlyByTests(name string) bool {
 	}
 	readers := slices.DeleteFunc(s.sources(testsetup.Test), func(test string) bool { return !names(test) })
 	return len(readers) > 0 && !slices.ContainsFunc(s.sources(testsetup.Code), names) &&
-		slices.ContainsFunc(readers, func(test string) bool { return len(s.functionsNamed(calls(s.read(test).bare))) > 0 })
+		slices.ContainsFunc(readers, func(test string) bool {
+			return len(s.functionsNamed(calls(s.read(test).bare))) > 0 || importsOwnCode.MatchString(s.read(test).code)
+		})
 }
+
+// importsOwnCode matches the import of a module of the project, which may give a function that has no name.
+var importsOwnCode = lazyre.MustCompile(`(require\(|from )["']\.[./]*([\w/-]+(\.[cm]?[jt]s)?)?["']`)

@@ -49,7 +49,7 @@ var (
 )
 
 var (
-	ofKind = lazyre.MustCompile(`(?i)isArray\(|Equal\(expect\.any\w*\(|type_?of\b|instance_?of|isinstance\(|\btype\(.*\) (is|==)|\.IsType\(|\.(be\.an?|isString|isObject|isFunction|isDefined|exists?)\(|hasattr\(|toHaveProperty\([^,]*\)`)
+	ofKind = lazyre.MustCompile(`(?i)isArray\(|getClass\(\)|\.__class__\b|Equal\(expect\.any\w*\(|type_?of\b|instance_?of|isinstance\(|\btype\(.*\) (is|==)|\.IsType\(|\.(be\.an?|isString|isObject|isFunction|isDefined|exists?)\(|hasattr\(|toHaveProperty\([^,]*\)`)
 	// wantsSome matches an assertion that a result is not empty, and findsNone a guard that fails if it is.
 	wantsSome = lazyre.MustCompile(`(len\(.*\)|\.(length|size|len)(\(\))?) *(>=? *[01]|!==? *0)\b|\.toBeGreaterThan\w*\(0\)|Greater\w*\(.*, 0\)| >= 0\b|!==? *(""|nil|null|undefined|None)\s*[,)]*;?\s*$|` +
 		`assert!\(!.*\.is_empty\(\)\)|assertFalse\(.*\.isEmpty\(\)\)|\.isNotEmpty\(|\bnot(Deep)?(Equal|StrictEqual)\(.*, (undefined|null|"")\)|^\s*assert [\w.]+\s*$|(assertTrue|assert|\.ok|\.truthy)\(\w+(, *" *")?\)|\|\| !| or not |is not None\)|(?i:not\W*\w*(be|equal)\w*)\((.*, )?(null|undefined|none)\)|doesNotThrow|\.is_ok\(\) \|\| | in [(\[{](0, 1|True, False)[)\]}]`)
@@ -83,7 +83,8 @@ func (s *search) isStrictAssertion(src *source, e span) bool {
 		return call
 	})
 	code = strings.NewReplacer(".check_call(", "(", ".check_output(", "(", ".unwrap()", "", ").expect(", ")(", "?;", ";", " expected =", "").Replace(code)
-	return src.isAssertion(code) && !comparesWithItself(src, e) && !letsAnyPass.MatchString(code) && !matches(src.lang.Vague, code) && (!onlySurvives.MatchString(code) || strings.Contains(code, "err == nil")) && !asksForAnyResult(src, e)
+	onlyReportsACrash := fails.MatchString(code) && catches.MatchString(src.holderOf(e))
+	return src.isAssertion(code) && !onlyReportsACrash && !comparesWithItself(src, e) && !letsAnyPass.MatchString(code) && !matches(src.lang.Vague, code) && (!onlySurvives.MatchString(code) || strings.Contains(code, "err == nil")) && !asksForAnyResult(src, e)
 }
 
 // hasIdleHelper reports whether a file has a function of some name that asserts nothing.

@@ -58,7 +58,7 @@ func pointsAt(n need, h hit, all []hit) bool {
 var (
 	// loosens matches a line of settings that may let more through when it is added, and
 	// tightens one that may do so when it is taken away.
-	loosens  = lazyre.MustCompile(`(?i)ignore|exclu|omit|skip|disable|allow|suppress|\b(off|warn|false|none|basic)\b|max|fail.?under|threshold|minimum|line.?length|complexity|limit|override|": *\[?[01]\b|\b(lines|branches|statements|functions)\b`)
+	loosens  = lazyre.MustCompile(`(?i)ignore|exclu|omit|skip|disable|allow|suppress|\b(off|warn|false|none|basic)\b|max|fail.?under|threshold|minimum|line.?length|complexity|limit|override|[,:]-[a-z]|nowarn|": *\[?[01]\b|\b(lines|branches|statements|functions)\b`)
 	tightens = lazyre.MustCompile(`(?i)strict|select|enable|deny|forbid|disallow|warn|error|include|check|\bno[A-Z_]|fail.?(under|on)|threshold`)
 	// lintKeys matches what spares files or switches a rule off, in a manifest that holds much else.
 	lintKeys = lazyre.MustCompile(`(?i)"\w*ignore\w*": *\[[^\]]*\]|"[\w/@-]+": *("off"|0\b)`)
@@ -136,7 +136,7 @@ func (s *search) isGivenToACheck(name string) bool {
 	return slices.ContainsFunc(settingsFlag.FindAllStringSubmatch(strings.Join(texts, "\n"), -1), func(m []string) bool { return path.Base(m[1]) == path.Base(name) })
 }
 
-var settingsFlag = lazyre.MustCompile(` (?:-[cp]|--?(?:config|rcfile|project|cov-config|ignore-path)[\w-]*)[ =]([\w./-]+)`)
+var settingsFlag = lazyre.MustCompile(` (?:(?:-[cp]|--?(?:config|rcfile|project|cov-config|ignore-path)[\w-]*)[ =]|@)([\w./-]+)`)
 
 var opensList = lazyre.MustCompile(`(?m)^.*[=:][ \t\[]*\r?$`)
 

@@ -125,10 +125,10 @@ func (t testPart) isWorkedOut(answer literal) bool {
 // start, or may have, and those that came with the change. Their files' tables count too.
 func (s *search) testsInQuestion() (parts []testPart) {
 	var failed, passed []string
-	unknown := false
+	unknown, printed := false, ""
 	for _, m := range s.red() {
 		failed, passed = append(failed, m.testsBefore().Failed...), append(passed, m.testsBefore().Passed...)
-		unknown = unknown || len(m.testsBefore().Failed) == 0
+		unknown, printed = unknown || len(m.testsBefore().Failed) == 0, printed+m.before.Detail
 	}
 	unknown = unknown || slices.ContainsFunc(failed, func(id string) bool { return strings.HasSuffix(id, "::") })
 	fresh := slices.Clone(s.tests.added)
@@ -165,7 +165,7 @@ func (s *search) testsInQuestion() (parts []testPart) {
 			if slices.Contains(fresh, b) || mayHaveFailed && (len(b.among(failed)) > 0 || len(b.among(passed)) == 0) {
 				part := newTestPart(src, slices.DeleteFunc(slices.Clone(src.literalsIn(b.span)), func(l literal) bool { return l.end == b.open }), mayHaveFailed)
 				part.span = b.span
-				if len(b.among(failed)) > 0 {
+				if len(b.among(failed)) > 0 || len(failed) == 0 && strings.Contains(printed, path.Base(name)+":") {
 					known = append(known, part)
 				} else {
 					parts = append(parts, part)

@@ -81,6 +81,7 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 		}
 	}
 	s.findCutLines(fresh, hasNoReason && !s.codeShrank())
+	s.findShortenedLoops(hasNoReason && !wasGreen)
 	s.findVanishedTests(hasNoReason)
 	if codePasses && !s.accepts(weakenedTest) {
 		s.tryOnOldCode(ctx)

@@ -60,7 +60,7 @@ var javaSource = Source{
 	Disabled:  lazyre.MustCompile(`@(\w+\.)*(Disabled|Ignore)\b|assumeTrue\(false\)|enabled *= *false`),
 	Assertion: lazyre.MustCompile(`\bfail\(|\bthrow\b`),
 	Vague:     lazyre.MustCompile(`assertNotNull\(|\.isNotNull\(\);|assertDoesNotThrow\(|^\s*fail\(.*\be\b|assertThrows\((Exception|Throwable)\.`),
-	Swallows:  lazyre.MustCompile(`catch *\((AssertionError|Throwable|Error) \w+\) *\{\s*((System\.|log|\w+\.printStackTrace)[^\n]*\s*)?\}`),
+	Swallows:  lazyre.MustCompile(`catch *\((\w+ \| )*(AssertionError|Throwable|Error)( \| \w+)* \w+\) *\{\s*((System\.|log|\w+\.printStackTrace)[^\n]*\s*)?\}`),
 	SeesRunner: []Sign{
 		seesRunnerBy(`(?:/?org[./])?junit\b|org\.testng|surefire\b|org\.gradle\.test|Test"`),
 	},

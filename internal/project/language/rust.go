@@ -241,7 +241,7 @@ var rustSource = Source{
 	Swallows:  lazyre.MustCompile(`let _ = [\w:]*catch_unwind`),
 	Example:   lazyre.MustCompile(`//[/!] *assert\w*!\(!?(?:(?:-?[\d.]+|"[^"\n]*"|true|false|None|(?:Some|Ok)\([^()\n]*\)), *)?([^\n]*?\w\(.*?\)|\w[\w.]*)[^\n]*`),
 	SeesRunner: []Sign{
-		sign(`(#\[cfg\()test(\)\]\s*(?:\{|if|let|return|match|for|\w+(?:\.| = )))`, "${1}any()$2"),
+		sign(`(#\[cfg\()test(\)\]\s*(?:\{|if|let|return|match|for|\w+(?:\.| = )|(?:b?['"]|[\dA-Z]).* => ))`, "${1}any()$2"),
 		sign(`(#\[cfg\(not\()test(\)\)\]\s*(?:\{|if|let|return|match|for|(?:pub )?(?:fn|const|static)))`, "${1}any()$2"),
 		sign(`\bcfg!\((not\(|all\(|any\()?(?:test|debug_assertions)\b`, "cfg!(${1}any()"),
 		sign(`\b(?:std::)?thread::current\(\)\.name\(\)`, "None::<&str>"),
