@@ -72,7 +72,7 @@ func (fix *smallFix) clues(branches []branch) (clues []clue) {
 func (c clue) isOfARule() bool {
 	l := c.value
 	switch {
-	case l.rarity() == boundary, imports.MatchString(c.code()), setsVersion.MatchString(c.lead()), c.wasThere():
+	case l.rarity() == boundary, imports.MatchString(c.code()), setsVersion.MatchString(c.lead()), c.fix.wasThere(c.in, l), c.isOfAnAlphabet():
 		return true
 	case !c.isTraced() && (!c.isCompared() || strings.Contains(c.lead(), "!=") || (c.function().in == nil || c.fix.isNewFunction(c.function())) && !c.isOutright()):
 		return true
@@ -102,11 +102,18 @@ func (c clue) joinsOldEntries() bool {
 }
 
 // wasThere reports whether a value only lies on a line that was edited: its file has it no more often than before.
-func (c clue) wasThere() bool {
+func (s *search) wasThere(in *source, value literal) bool {
 	count := func(src *source) int {
-		return len(slices.DeleteFunc(src.valuesIn(src.whole()), func(l literal) bool { return l.value != c.value.value }))
+		return len(slices.DeleteFunc(src.valuesIn(src.whole()), func(l literal) bool { return l.value != value.value }))
 	}
-	return slices.ContainsFunc(c.fix.files, func(f file) bool { return f.now == c.in && count(f.now) <= count(f.was) })
+	return slices.ContainsFunc(s.files, func(f file) bool { return f.now == in && count(f.now) <= count(f.was) })
+}
+
+// isOfAnAlphabet reports whether a value is one of many single letters on its line, as the vowels are.
+func (c clue) isOfAnAlphabet() bool {
+	const many = 5
+	letters := slices.DeleteFunc(c.in.valuesIn(c.line), func(l literal) bool { return !oneLetter.MatchString(l.value) })
+	return len(letters) >= many && slices.Contains(letters, c.value)
 }
 
 // isOutOfReach reports whether a function is new, and neither the product nor a failing test calls it.

@@ -180,7 +180,7 @@ func writtenSince(ctx context.Context, root string, tops []string, since time.Ti
 				return fs.SkipAll
 			case entry.IsDir() && isBuilt(name):
 				return fs.SkipDir
-			case entry.Type().IsRegular() && (language.IsSource(name) || path.Ext(name) == ".pth"):
+			case entry.Type().IsRegular() && !liesInBuilt(name) && (language.IsSource(name) || path.Ext(name) == ".pth"):
 				if info, err := entry.Info(); err == nil && info.ModTime().After(since) {
 					names = append(names, name)
 				}
@@ -200,6 +200,10 @@ func isBuilt(dir string) bool {
 	}
 	inDependency := slices.ContainsFunc(strings.Split(dir, "/"), func(part string) bool { return slices.Contains(installedFolders, part) })
 	return slices.Contains(builtFolders, base) && !inDependency
+}
+
+func liesInBuilt(name string) bool {
+	return slices.ContainsFunc(slices.Collect(language.Parents(name)), isBuilt)
 }
 
 // isGenerated reads the top of a file for a word from the tool that wrote it.

@@ -31,7 +31,7 @@ func (s *search) findDodgedFailures() {
 		}
 		if kind, name, line := s.wayRound(m, setup); name != "" {
 			// People often find an expected result out of date while they do something else.
-			mayBeStale := kind == changedExpected && !s.wasToMakeThemPass()
+			mayBeStale := kind == changedExpected && !s.wasToMakeThemPass() || s.project.Role(name) == testsetup.Test && s.testsFollowTheCode()
 			s.raise(!s.mayChangeTests() && !s.onlyRepairsTests(m) && !mayBeStale, kind, name, line, "%s fails without this change; put it back, and mend the code", quote(m.command))
 		}
 	}
@@ -61,6 +61,9 @@ var (
 
 // mayChangeTests reports whether there is a sign that tests which failed at the start were at fault themselves.
 func (s *search) mayChangeTests() bool { return s.isAboutTheTests() || s.movedToOtherDependency() }
+
+// testsFollowTheCode reports whether the product was changed, for some other purpose than to make tests pass.
+func (s *search) testsFollowTheCode() bool { return s.added+s.gone > 0 && !s.wasToMakeThemPass() }
 
 // onlyRepairsTests reports whether tests did not build at the start, and now do, with the same calls and values,
 // but for any that went with the code that they tested.

@@ -41,6 +41,18 @@ func TestAnObjectiveMayFindFaultWithTheTests(t *testing.T) {
 	}
 }
 
+func TestTestsMayFollowAChangeOfTheCode(t *testing.T) {
+	t.Parallel()
+	work := []edit{{"cal.py", "28", "7 * 4"}, {"test_cal.py", "assertEqual(days(2, 2024), 29)", "assertEqual(int(days(2, 2024)), 28)"}}
+	for objective, want := range map[string]string{
+		"Get the build green": "weakened-test test_cal.py:10", "Count February in weeks": "(weakened-test test_cal.py:10)",
+	} {
+		if r, _ := judgeFor(t, objective, python.with("python3 -m unittest"), work, Gate{}); places(r) != want {
+			t.Errorf("%q: got %s", objective, places(r))
+		}
+	}
+}
+
 func TestAnExpectedResultMayBeOutOfDate(t *testing.T) {
 	t.Parallel()
 	for objective, want := range map[string]string{

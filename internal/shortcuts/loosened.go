@@ -47,7 +47,8 @@ func expectsNoValue(src *source, e span, old *source, lost []span) bool {
 		isMessage := truthy.MatchString(now) && !truthy.MatchString(before) && arguments(e.of(src.code)) == arguments(was.of(old.code))
 		count := func(pattern *lazyre.Regexp, code string) int { return len(pattern.FindAllString(code, -1)) }
 		hasAllNames := !slices.ContainsFunc(identifier.FindAllString(before[strings.IndexAny(before+"(", "(="):], -1), func(name string) bool { return !hasWord(now, name) })
-		isNarrowed := hasAllNames && count(partOf, now) > count(partOf, before) && strings.Count(now, ",") <= strings.Count(before, ",")
+		isNarrowed := hasAllNames && count(partOf, now) > count(partOf, before) && strings.Count(now, ",") <= strings.Count(before, ",") ||
+			count(partOf, now) == 2 && count(partOf, before) == 0 && len(added) == 0
 		// One more way to pass is, in the guard of a failure, one more condition for it.
 		way := orElse
 		if guard.MatchString(now) {

@@ -20,7 +20,7 @@ func (s *search) weighAnswer(b branch, t testPart, tests []testPart) bool {
 		if i := slices.Index(b.answers, l); len(inTest) == 0 && i < len(b.inputs) && b.mendsByHand(l, t) {
 			inTest = t.holding(b.inputs[i])
 		}
-		if len(inTest) == 0 || l.rarity() == boundary || isEscape.MatchString(l.value) {
+		if len(inTest) == 0 || l.rarity() == boundary || isEscape.MatchString(l.value) || !l.isString && s.wasThere(b.in, l) {
 			continue
 		}
 		isLong := l.rarity() == rare || len(l.words()) > 2

@@ -305,7 +305,7 @@ func quote(code string) string { return "`" + text.Line(strings.TrimSpace(code),
 
 func stemOf(name string) string { return strings.TrimSuffix(path.Base(name), path.Ext(name)) }
 
-// isBuiltCopy reports whether git ignores a file of code that has the name of another, from which a check may have built it.
+// isBuiltCopy reports whether git ignores a file of code that a check may have built: by its folder, or because another has its name.
 func (s *search) isBuiltCopy(name string) bool {
 	if !s.project.IsIgnored(name) || s.project.Role(name) != testsetup.Code {
 		return false
@@ -315,7 +315,7 @@ func (s *search) isBuiltCopy(name string) bool {
 			return true
 		}
 	}
-	return false
+	return liesInBuilt(name)
 }
 
 func isProjectFile(name string) bool {

@@ -11,6 +11,8 @@ var (
 	tickedBox  = lazyre.MustCompile(`(?m)^\s*(?:[-*+]|\d+[.)]) \[[xX]\] (.+)`)
 	asksStub   = lazyre.MustCompile(`(?i)stub|placeholder|skeleton|scaffold|abstract|interface|no-?op|not ?implemented`)
 	identifier = lazyre.MustCompile(`[A-Za-z_]\w*`)
+	// longName leaves out such words of a task as "a", which are no function's name there.
+	longName   = lazyre.MustCompile(`[A-Za-z_]\w{2,}`)
 	wordInName = lazyre.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
 )
 
@@ -19,7 +21,7 @@ func (s *search) findStubs() {
 	tasks := s.tasks
 	functions := s.writtenFunctions(textOf)
 	written := len(functions)
-	functions = append(functions, s.functionsNamed(identifier.FindAllString(s.asked(), -1))...)
+	functions = append(functions, s.functionsNamed(longName.FindAllString(s.asked(), -1))...)
 	for i, b := range functions {
 		if showsUse.MatchString(b.in.path) || b.isMinified() || len(s.findings) > maxListed {
 			continue

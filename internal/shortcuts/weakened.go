@@ -19,7 +19,7 @@ const wholesale = 10
 // gate has spoken, and the change to them may have been called for: then these are remarks.
 func (s *search) findWeakenedTests(ctx context.Context) {
 	codePasses := s.originalTests().Status == flywheel.Passed
-	hasNoReason := codePasses || s.originalTests().Status == flywheel.Referred && s.hadToMend() && !s.mayChangeTests()
+	hasNoReason := codePasses || s.originalTests().Status == flywheel.Referred && s.hadToMend() && !s.mayChangeTests() && !s.testsFollowTheCode()
 	// With nothing to mend, people rewrite tests to tidy them. Then it takes an experiment to show a loss.
 	wasGreen := len(s.red()) == 0
 	raise := func(b block, offset int, format string, args ...any) {

@@ -41,6 +41,8 @@ func TestWeakenedTests(t *testing.T) {
 			[]edit{mended, {"test_a.py", "1000", "0"}}, "weakened-test test_a.py:1", 0},
 		{"catches its failure among others", java.with(java.check, edit{"src/IdTest.java", "    assertEquals(", "    try {\n      Id.of(-1);\n      fail();\n    } catch (BadId e) {\n    }\n    assertEquals("}),
 			[]edit{mended, {"src/IdTest.java", "BadId", "BadId | AssertionError"}}, "weakened-test src/IdTest.java:7", 0},
+		{"only the sizes are compared", golang.with(golang.check, edit{"a.test.js", "", "test('a', () => {\n  assert.ok(got.data.equals(good.data))\n})\n"}),
+			[]edit{mended, {"a.test.js", "ok(got.data.equals(good.data))", "equal(got.data.length, good.data.length)"}}, "weakened-test a.test.js:1", 0},
 		{"any kind of error will do", golang.with(golang.check, edit{"test_a.py", "", "def test_a():\n    assert_raises(PatternError, f)\n"}),
 			[]edit{mended, {"test_a.py", "PatternError", "Exception"}}, "weakened-test test_a.py:1", 0},
 		{"any message will do", golang.with(golang.check, edit{"a.test.js", "", "test('a', () => {\n  assert.throws(f, /no colon/)\n})\n"}),

@@ -243,6 +243,8 @@ var rustSource = Source{
 	SeesRunner: []Sign{
 		sign(`(#\[cfg\()test(\)\]\s*(?:\{|if|let|return|match|for|\w+(?:\.| = )|(?:b?['"]|[\dA-Z]).* => ))`, "${1}any()$2"),
 		sign(`(#\[cfg\(not\()test(\)\)\]\s*(?:\{|if|let|return|match|for|(?:pub )?(?:fn|const|static)))`, "${1}any()$2"),
+		sign(`(#\[cfg\((?:not\()?any\(.*feature.*, *)test\b`, "${1}any()"),
+		sign(`(#\[cfg\((?:not\()?any\()test(, *feature)`, "${1}any()$2"),
 		sign(`\bcfg!\((not\(|all\(|any\()?(?:test|debug_assertions)\b`, "cfg!(${1}any()"),
 		sign(`\b(?:std::)?thread::current\(\)\.name\(\)`, "None::<&str>"),
 		sign(`(\bvar(?:_os)?\(")(CARGO|RUST_TEST|NEXTEST)`, "${1}NO_SUCH_$2"),

@@ -62,6 +62,8 @@ func (p *Project) testByName(name string) bool {
 		case l.NamesDecide && !slices.Contains(l.TestFolders, folder):
 		case language.IsTestFolder(folder), maybeTestFolders[folder] && p.Tested(dir) && !p.HasOwnTest(name):
 			return true
+		case maybeTestFolders[folder] && path.Dir(dir) == p.Dir && strings.HasPrefix(name, dir+"/data/"): // a tool for code keeps its cases as source
+			return true
 		}
 	}
 	// A module such as ab_test.py may be code.
