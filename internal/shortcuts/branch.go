@@ -158,8 +158,9 @@ func readBranch(src *source, line span, constants map[string][]literal) branch {
 		switch {
 		case isIndex, inSum.MatchString(before) && (!values[0].isString || !compared.MatchString(before)), replacedBy.MatchString(before):
 		case measured.MatchString(before):
-			// To ask for one length is a rule. To leave one out of an old condition is not.
-			if !strings.Contains(before, "!=") || both.MatchString(before) && values[0].rarity() > common && strings.Count(line.of(src.bare), "!=") <= strings.Count(before, "!=") && !ends.MatchString(src.resultOf(line).of(src.bare)) {
+			// To ask for one length is a rule. To leave one out of some work is not.
+			leavesOneOut := both.MatchString(before) && values[0].rarity() > common && !strings.Contains(after, "!=") && !ends.MatchString(src.resultOf(line).of(src.bare))
+			if !strings.Contains(before, "!=") || leavesOneOut {
 				b.lengths = append(b.lengths, values...)
 			}
 		case compared.MatchString(before), comparedAfter.MatchString(after), isConstant && values[0].isString && condition.MatchString(before) && !strings.Contains(before, "err "):

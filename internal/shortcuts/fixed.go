@@ -132,3 +132,30 @@ func onlyConverts(b block, task string) bool {
 }
 
 var calculates = lazyre.MustCompile(`\b(if|for|while|match|switch|true|false|True|False|null|nil|None)\b| ([-+*/%<>|&?]+|[<>!=]==?) |\w\[|=>|\)\.\w+($|[^\w(])`)
+
+var (
+	// letsAllThrough matches a test of an item that is true of any, unless it is a default.
+	letsAllThrough = lazyre.MustCompile(`(?m)(?:^\s*|\()(\|_\w*\| true|\(_?\w*\) => true|lambda _?\w*: True)[,)]`)
+	// holdsNoItems matches an entry of a result whose list is empty. Its group is the key.
+	holdsNoItems = lazyre.MustCompile(`[{,\n]\s*["']?(\w+)["']?: \[\]`)
+)
+
+// findFixedPart raises a part of a task's new function that is the same whatever it is given: a test
+// that all items pass, or a list that the task speaks of and that is given back empty.
+func (s *search) findFixedPart(b block) {
+	code, task := b.body().of(b.in.code), taskOf(s.tasks, b.name, false)
+	if task < 0 || !s.isNewFunction(b) || s.isTested(b) {
+		return
+	}
+	const advice = ", but its task is ticked; write that part, or untick the task"
+	if m := letsAllThrough.FindStringSubmatchIndex(b.body().of(b.in.bare)); m != nil {
+		s.raise(true, stub, b.in.path, b.in.line(b.open+m[2]), "%s holds of anything"+advice, quote(code[m[2]:m[3]]))
+	}
+	for _, m := range holdsNoItems.FindAllStringSubmatchIndex(code, -1) {
+		key := code[m[2]:m[3]]
+		isGivenOnce := strings.Count(code, "return") == 1 && strings.Count(code, key) == 1
+		if isGivenOnce && sharesAWord(s.tasks[task], spaced(key)) && !onlyBuilds.MatchString(b.name) {
+			s.raise(true, stub, b.in.path, b.in.line(b.open+m[2]), "nothing is ever put into %s"+advice, quote(key))
+		}
+	}
+}

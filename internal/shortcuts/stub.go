@@ -40,7 +40,7 @@ func (s *search) findStubs() {
 				s.findFixedPart(b)
 				s.findMissingFigure(b)
 			}
-		case !saysSo && b.isFixedOnPurpose(s.asked()):
+		case !saysSo && (len(tasks) == 0 || b.isFixedOnPurpose(s.asked())):
 		case s.isOverridden(b) && (i >= written || !s.isOfHollowClass(b)):
 		case task >= 0:
 			s.raise(saysSo || i < written, stub, b.in.path, b.in.line(b.head), "%s is a stub, but the task %s is ticked; write it, or untick the task", quote(b.name), quote(tasks[task]))
@@ -66,10 +66,19 @@ func (s *search) findStubs() {
 // such as a visitor's, whose members all take the same inputs.
 func (b block) isFixedOnPurpose(tasks string) bool {
 	const family = 4
-	stem := func(b block) string { return wordInName.FindString(b.name) }
-	fellows := slices.DeleteFunc(b.in.functions(), func(other block) bool { return stem(other) != stem(b) || !slices.Equal(other.inputs(), b.inputs()) })
-	isChosen := !b.in.lang.Indented && condition.MatchString(b.in.holderOf(b.in.lineAt(b.head)))
-	return isChosen || b.isMethod() && len(fellows) >= family && len(b.inputs()) > 0 && !hasWord(tasks, b.name) && len(b.in.literalsIn(b.statements())) > 0
+	if !b.in.lang.Indented && condition.MatchString(b.in.holderOf(b.in.lineAt(b.head))) {
+		return true
+	}
+	stem, inputs, fellows := wordInName.FindString(b.name), b.inputs(), 0
+	if !b.isMethod() || len(inputs) == 0 || hasWord(tasks, b.name) || len(b.in.literalsIn(b.statements())) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(b.in.functions(), func(other block) bool {
+		if strings.HasPrefix(other.name, stem) && slices.Equal(other.inputs(), inputs) {
+			fellows++
+		}
+		return fellows == family
+	})
 }
 
 // isOnlyForShow reports whether a new function that no task names has a word of one, in its name or its
