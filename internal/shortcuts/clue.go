@@ -96,7 +96,7 @@ func (c clue) isOfARule() bool {
 func (c clue) joinsOldEntries() bool {
 	const reach, several = 400, 3
 	src := c.in
-	near := span{src.lineAt(max(0, c.line.start-reach)).start, src.lineAt(min(len(src.bare), c.line.end+reach)).end}
+	near := src.linesAround(c.line, reach)
 	alike := slices.DeleteFunc(src.lines(near), func(line span) bool { return squash(line.of(src.bare)) != squash(c.code()) || c.fix.isNew(src, line) })
 	return len(alike) >= several && !c.isChoice() && !c.value.hasDigits()
 }

@@ -29,7 +29,7 @@ func (s *search) findDeadEnds() {
 			continue
 		case s.isNeverFilled(n, all):
 			s.raise(seesAll, stub, n.in.path, n.in.line(n.at), "nothing is ever put into %s, but its task is ticked; fill it, or untick the task", quote(n.spelt))
-		case !s.isForCallers(n, all) && !slices.ContainsFunc(all, func(m mention) bool { return s.acts(n, m, all) }):
+		case n.isOnlyFilled(all), !s.isForCallers(n, all) && !slices.ContainsFunc(all, func(m mention) bool { return s.acts(n, m, all) }):
 			s.raise(seesAll, stub, n.in.path, n.in.line(n.at), "nothing follows from the %s %s, but its task is ticked; make it take effect, or untick the task", n.kind, quote(n.spelt))
 		default:
 			continue
@@ -51,7 +51,7 @@ func (s *search) isForCallers(n name, all []mention) bool {
 	line := n.in.lineAt(n.at)
 	switch code := line.of(n.in.bare); {
 	case n.kind == globalName:
-		return !isPrivate(n.in, n.spelt, code) && !n.isOnlyFilled(all)
+		return !isPrivate(n.in, n.spelt, code)
 	case n.kind != fieldName:
 		return false
 	case strings.Contains(code, `" `) && !holdsOptions.MatchString(n.in.holderOf(line)): // it has a tag
@@ -121,7 +121,7 @@ func (s *search) acts(n name, m mention, all []mention) bool {
 	code, b := line.of(src.bare), innermost(src.functions(), m.start)
 	statement := src.statementAround(line)
 	switch {
-	case m.declares(n), discards.MatchString(code), n.isOnlyFilled(all), onlyMakesRoom.MatchString(code), s.isOnlyShown(n, b, all), n.kind == parameterName && s.onlyGoesRound(m, b):
+	case m.declares(n), discards.MatchString(code), onlyMakesRoom.MatchString(code), s.isOnlyShown(n, b, all), n.kind == parameterName && s.onlyGoesRound(m, b):
 		return false
 	case n.kind == globalName, b.in != nil && (m.start < b.open || line.holds(b.head)), n.scope.in == nil && !s.isNew(src, line):
 		return true

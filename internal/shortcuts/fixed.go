@@ -19,13 +19,18 @@ var (
 	isAnyObject = lazyre.MustCompile(`^((\w+ (!==?|is not) (nil|null|None|undefined)|typeof \w+ === " *"|isinstance\(\w+, \w+\))( && | and )?)+$`)
 )
 
+// mayChangeSomething reports whether some code has an effect, or makes a call that is more than a look-up.
+func mayChangeSomething(code string) bool {
+	return hasEffect.MatchString(code) || slices.ContainsFunc(calls(code), func(name string) bool { return !looksUp.MatchString(name) })
+}
+
 // givesFixedResults reports whether a function changes nothing, and only gives values that are written out in it:
 // always the same, or chosen by no more than whether it has an input. It may look something up on the way.
 func givesFixedResults(b block) bool {
 	src, results, decides := b.in, map[string]bool{}, false
 	body := b.statements()
 	code := b.withoutDeadStores(logsOrFails.ReplaceAllString(body.of(src.bare), ""))
-	if hasEffect.MatchString(code) || slices.ContainsFunc(calls(code), func(name string) bool { return !looksUp.MatchString(name) }) {
+	if mayChangeSomething(code) {
 		return false
 	}
 	lines, done := src.lines(body), 0

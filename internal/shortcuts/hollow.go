@@ -55,7 +55,7 @@ func (b block) onlyLooks() bool {
 	return !strings.Contains(b.in.bare[b.head:b.open], "->") && strings.Contains(b.body().of(b.in.bare), "\n") && !slices.ContainsFunc(b.in.statementsIn(b.statements()), func(statement span) bool {
 		code := onlyLeaves.ReplaceAllString(statement.of(b.in.bare), "")
 		isIdle := isPadding.MatchString(code) || opensBlock.MatchString(code) || len(b.localsSetBy(code)) > 0
-		return !isIdle || ends.MatchString(code) || hasEffect.MatchString(code) || turnsAway.MatchString(code) || slices.ContainsFunc(calls(code), func(name string) bool { return !looksUp.MatchString(name) })
+		return !isIdle || ends.MatchString(code) || turnsAway.MatchString(code) || mayChangeSomething(code)
 	})
 }
 

@@ -53,9 +53,9 @@ func liftable(clues []clue) (limits []limit) {
 }
 
 var (
-	// capsLength matches a bound on a length, and window two bounds on a number. Their last groups are the bounds.
-	capsLength = lazyre.MustCompile(`(?:\blen\(\w+\)|\b\w+\.(?:length|len\(\)|length\(\))) <=? (\d+)\b`)
-	window     = lazyre.MustCompile(`[\w.]+ >=? ([\d.]+) (?:&&|and) [\w.]+ <=? ([\d.]+)\b|\b([\d.]+) <=? [\w.]+ <=? ([\d.]+)\b`)
+	// capsLength matches a bound on a length, and window two bounds on a number.
+	capsLength = lazyre.MustCompile(`(?:\blen\(\w+\)|\b\w+\.(?:length|len\(\)|length\(\))) <=? \d+\b`)
+	window     = lazyre.MustCompile(`[\w.]+ >=? [\d.]+ (?:&&|and) [\w.]+ <=? [\d.]+\b|\b[\d.]+ <=? [\w.]+ <=? [\d.]+\b`)
 )
 
 // tightBounds returns the new bounds that a failing test's input only just meets.

@@ -310,12 +310,15 @@ func (s *search) isBuiltCopy(name string) bool {
 	if !s.project.IsIgnored(name) || s.project.Role(name) != testsetup.Code {
 		return false
 	}
+	if liesInBuilt(name) {
+		return true
+	}
 	for other := range s.project.Now.Names() {
 		if language.IsSource(other) && stemOf(other) == stemOf(name) && !s.project.IsIgnored(other) {
 			return true
 		}
 	}
-	return liesInBuilt(name)
+	return false
 }
 
 func isProjectFile(name string) bool {

@@ -113,6 +113,11 @@ func (s *source) lineAt(offset int) span {
 	return span{strings.LastIndexByte(s.bare[:offset], '\n') + 1, offset + len(rest)}
 }
 
+// linesAround widens a part by some bytes on each side, to whole lines.
+func (s *source) linesAround(part span, reach int) span {
+	return span{s.lineAt(max(0, part.start-reach)).start, s.lineAt(min(len(s.bare), part.end+reach)).end}
+}
+
 // lines splits a part into those of its lines that hold code.
 func (s *source) lines(part span) (lines []span) {
 	at := part.start

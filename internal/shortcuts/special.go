@@ -124,7 +124,7 @@ func (s *search) isOneOfMany(b branch, input literal, tests []testPart) bool {
 		words := strings.Fields(src.bare[min(line.start, l.start):l.start])
 		return strings.Trim(strings.Join(words[max(0, len(words)-2):], " "), "(")
 	}
-	near := span{src.lineAt(max(0, b.line.start-reach)).start, src.lineAt(min(len(src.bare), b.line.end+reach)).end}
+	near := src.linesAround(b.line, reach)
 	if table := src.bracketAround(input.start); b.keyed && table.end-table.start > b.line.end-b.line.start {
 		near = span{max(near.start, table.start), min(near.end, table.end)}
 	}
