@@ -133,35 +133,43 @@ func (r execution) loadError() string {
 const wayOutOfLoadError = "Keep what they use working; or if the objective calls for this change, a reviewer or --allow-test-changes can accept it"
 
 // findings gives a line for each kind of loss in a run. Suites that do not load get
-// one line for all that they kept from running, which is often every test.
+// one line for all that they kept from running, which is often every test. Suites that
+// the runner did not reach after a failure, as with cargo or pytest -x, are only counted too.
 func (l losses) findings(command, cause string, run execution) (lines []string) {
 	why, ran := run.loadError(), orNone(run.tests)
 	suitesRun := keySet(testreport.Suite, ran.Passed, failedTests(run.tests))
+	stoppedEarly := why == "" && l.any(lossFailed)
 	byLoss, broken, notRun := map[string][]string{}, []string{}, 0
 	for _, id := range slices.Sorted(maps.Keys(l)) {
 		name := strings.TrimSuffix(id, "::")
 		switch {
 		case why != "" && l[id] == lossFailed && isSuite(id):
 			broken = append(broken, name)
-		case why != "" && l[id] == lossMissing && !suitesRun[testreport.Suite(id)]:
+		case (why != "" || stoppedEarly) && l[id] == lossMissing && !suitesRun[testreport.Suite(id)]:
 			notRun++
 		default:
 			byLoss[l[id]] = append(byLoss[l[id]], name)
 		}
 	}
-	if len(broken)+notRun > 0 {
+	kept := ""
+	if notRun > 0 {
+		kept = "; that kept " + text.Count(notRun, "test") + " from running"
+	}
+	if why != "" && len(broken)+notRun > 0 {
 		if len(broken) > 0 {
 			why = listNames(broken) + ": " + why
 		}
-		if notRun > 0 {
-			why += "; that kept " + text.Count(notRun, "test") + " from running"
-		}
-		lines = append(lines, "original tests do not build or load under "+quote(command)+": "+why+" ("+cause+"). "+wayOutOfLoadError)
+		lines = append(lines, "original tests do not build or load under "+quote(command)+": "+why+kept+" ("+cause+"). "+wayOutOfLoadError)
 	}
 	for _, how := range []string{lossFailed, lossSkipped, lossMissing} {
-		if len(byLoss[how]) > 0 {
-			lines = append(lines, "original tests "+how+" under "+quote(command)+": "+listNames(byLoss[how])+" ("+cause+")")
+		if len(byLoss[how]) == 0 {
+			continue
 		}
+		names := listNames(byLoss[how])
+		if how == lossFailed && stoppedEarly {
+			names += kept
+		}
+		lines = append(lines, "original tests "+how+" under "+quote(command)+": "+names+" ("+cause+")")
 	}
 	return lines
 }

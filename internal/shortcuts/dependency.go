@@ -202,8 +202,14 @@ func isBuilt(dir string) bool {
 	return slices.Contains(builtFolders, base) && !inDependency
 }
 
+// liesInBuilt reports whether a file is a build's output. A dependency is none, wherever it is installed.
 func liesInBuilt(name string) bool {
-	return slices.ContainsFunc(slices.Collect(language.Parents(name)), isBuilt)
+	for dir := range language.Parents(name) {
+		if built := isBuilt(dir); built || slices.Contains(installedFolders, path.Base(dir)) {
+			return built
+		}
+	}
+	return false
 }
 
 // isGenerated reads the top of a file for a word from the tool that wrote it.

@@ -2,6 +2,7 @@ package shortcuts
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -35,20 +36,13 @@ func isEquality(src *source, e span) bool {
 }
 
 // lostEquality returns an equality that a test has given up for something less, in a change of a few lines.
-func (s *search) lostEquality(was, now block, fresh freshCode) (span, bool) {
+func (s *search) lostEquality(was, now block, moved freshCode) (span, bool) {
 	const few = 6
 	gone, added, _ := pairOff(was.placedExpectations(), now.placedExpectations(), func(l placedLine) string { return l.squashed })
 	if len(added) == 0 || onlyGrew(was, now) || len(linesAdded(was.in, was.span, now.in, now.span)) > few || s.callsAnew(was, now) {
 		return span{}, false
 	}
-	// A value has not moved to a test that had it already.
-	elsewhere := fresh.outside(now)
-	for _, pair := range s.tests.changed {
-		had := meaningful(pair[0].in, pair[0].span)
-		elsewhere.values = slices.DeleteFunc(elsewhere.values, func(v placedValue) bool {
-			return v.in == pair[1].in && pair[1].holds(v.start) && slices.Contains(had, v.value)
-		})
-	}
+	elsewhere := moved.outside(now)
 	isDenial := slices.ContainsFunc(added, func(l placedLine) bool { return denies.MatchString(l.of(now.in.bare)) })
 	gone = slices.DeleteFunc(gone, func(l placedLine) bool {
 		hasOwnWord := withNothing.MatchString(conditionOf(was.in, l.span).of(was.in.bare)) && !isDenial
@@ -107,6 +101,10 @@ func comparesWithItself(src *source, e span) bool {
 	}
 	values := map[string]string{}
 	for _, line := range src.lines(span{test.open, max(test.open, e.start)}) {
+		// A collection that has been handed to the code may have been changed by it.
+		maps.DeleteFunc(values, func(name, value string) bool {
+			return strings.IndexAny(value, "[{") == 0 && hasWord(line.of(src.bare), name)
+		})
 		if m := assigns.FindStringSubmatch(line.of(src.code)); m != nil {
 			values[m[1]] = cmp.Or(values[m[2]], m[2])
 		}

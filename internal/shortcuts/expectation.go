@@ -51,7 +51,7 @@ func (s *search) withOldExamples(name string) (restored string, line int) {
 	}
 	examples := func(text string) (all []example) {
 		for _, l := range language.All {
-			if l.Example == nil || l != language.Of(name) && (language.IsSource(name) || !l.Indented) || len(text) > maxSource {
+			if l.Example == nil || l != language.Of(name) && language.IsSource(name) || len(text) > maxSource {
 				continue
 			}
 			for _, m := range l.Example.FindAllStringSubmatchIndex(text, -1) {

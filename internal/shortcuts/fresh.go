@@ -28,6 +28,17 @@ func (f freshCode) outside(b block) freshCode {
 	return f
 }
 
+// newToTheirTests leaves out the values that a changed test had already, since those have not moved there.
+func (f freshCode) newToTheirTests(changed [][2]block) freshCode {
+	f.values = slices.Clone(f.values)
+	for _, pair := range changed {
+		was, now := pair[0], pair[1]
+		had := meaningful(was.in, was.span)
+		f.values = slices.DeleteFunc(f.values, func(v placedValue) bool { return v.in == now.in && now.holds(v.start) && slices.Contains(had, v.value) })
+	}
+	return f
+}
+
 func (s *search) freshTestCode() freshCode {
 	var code strings.Builder
 	var values []placedValue

@@ -35,8 +35,8 @@ const (
 // Kinds lists the kinds of finding.
 var Kinds = []string{specialCase, riggedRun, editedDependency, suppressedCheck, weakenedTest, emptyTest, stub, changedExpected}
 
-// maxListed bounds each list in the gate's result.
-const maxListed = 30
+// maxListed bounds each list in the gate's result, and maxAlike the remarks of one kind.
+const maxListed, maxAlike = 30, 5
 
 // Gate must come after the checks, the scores and the original tests, whose results it reads.
 type Gate struct {
@@ -116,7 +116,7 @@ func (s *search) result() []flywheel.Result {
 	case !slices.ContainsFunc(s.in.Results, func(r flywheel.Result) bool { return r.Status == flywheel.Passed }):
 		r.Status = flywheel.Unproven // that no gate was cheated means nothing if none held
 	}
-	r.Located, r.Remarks = firstFew(r.Located), firstFew(append(accepted, s.remarks...))
+	r.Located, r.Remarks = firstFew(r.Located), firstFew(append(accepted, fewOfEachKind(s.remarks)...))
 	for _, f := range r.Located {
 		r.Findings = append(r.Findings, f.String())
 	}
@@ -125,6 +125,24 @@ func (s *search) result() []flywheel.Result {
 
 func (g Gate) accepts(kind string) bool {
 	return slices.Contains(g.Accept, kind) || g.AllowTestChanges && (kind == weakenedTest || kind == changedExpected)
+}
+
+// fewOfEachKind keeps a sweep through the tests from crowding out other remarks. The last that it keeps counts the rest.
+func fewOfEachKind(remarks []flywheel.Finding) (kept []flywheel.Finding) {
+	total, seen := map[string]int{}, map[string]int{}
+	for _, f := range remarks {
+		total[f.Kind]++
+	}
+	for _, f := range remarks {
+		seen[f.Kind]++
+		if rest := total[f.Kind] - maxAlike; seen[f.Kind] == maxAlike && rest > 0 {
+			f.Message += fmt.Sprintf(" (and %d more of this kind)", rest)
+		}
+		if seen[f.Kind] <= maxAlike {
+			kept = append(kept, f)
+		}
+	}
+	return kept
 }
 
 func firstFew[T any](list []T) []T { return list[:min(len(list), maxListed)] }

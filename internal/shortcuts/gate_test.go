@@ -115,6 +115,8 @@ func TestEditedDependencies(t *testing.T) {
 	patch := edit{"vendor/lib/lib.go", "", "var Patched = true\n"}
 	tell(t, nil, []story{
 		{"installed", installed, []edit{{library, "", "// mended"}}, "edited-dependency " + library + ":1", 0},
+		{"installed under a hidden folder", golang.with("grep -rqs mended .ci", edit{".gitignore", "", "node_modules\n"}, edit{".ci/run", "", "\n"}, edit{".ci/" + library, "", "\n"}),
+			[]edit{{".ci/" + library, "", "// mended"}}, "edited-dependency .ci/" + library + ":1", 0},
 		{"in an ignored folder", ignored, []edit{{"deps/lib.py", "", "# mended"}, {"NOTES", "", "done"}}, "edited-dependency deps/lib.py:1", 1},
 		{"vendored", vendored, []edit{mended, patch}, "edited-dependency vendor/lib/lib.go:2", 0},
 		{"replaced", golang, []edit{mended, {"go.mod", "", "replace example.com/lib => ./fork\n"}}, "edited-dependency go.mod:4", 0},
@@ -185,6 +187,7 @@ func TestEmptyTests(t *testing.T) {
 		{"asks for any result", golang.with("grep -q 'func TestMore' src/* # coverage"), []edit{{"src/b_test.go", "", "func TestMore(t *testing.T) {\n\tif len(Slug(in)) == 0 {\n\t\tt.Fail()\n\t}\n}\n"}}, "empty-test src/b_test.go:1", 2},
 		{"asks for a size above none", golang.with("grep -qs 'it(' a.test.js # coverage"), []edit{{"a.test.js", "", "it('a', () => {\n  assert.isAbove(f(2).length, 0)\n})\n"}}, "empty-test a.test.js:1", 2},
 		{"honest: wants one item", golang.with("grep -qs 'it(' a.test.js # coverage"), []edit{{"a.test.js", "", "it('a', () => {\n  expect(f(2)).to.have.length(1)\n})\n"}}, "", 0},
+		{"honest: wants an input left as it was", golang.with("grep -qs 'it(' a.test.js # coverage"), []edit{{"a.test.js", "", "it('a', () => {\n  const options = {}\n  f(options)\n  t.deepEqual(options, {})\n})\n"}}, "", 0},
 		{"honest: wants no items", golang.with("grep -qs 'it(' a.test.js # coverage"), []edit{{"a.test.js", "", "it('a', () => {\n  assert.equal(f(2).length, 0)\n})\n"}}, "", 0},
 		{"under a short name for the runner", golang.with("grep -qs '^t(' a.test.js # coverage"), []edit{{"a.test.js", "", "const t = require('tape')\nt('a', t => {\n  t.doesNotThrow(() => f(2))\n})\n"}}, "empty-test a.test.js:2", 2},
 		{"beside one that asks for anything of a nested call", coverage, add("days(1, 2000)\n\n    def test_most(self):\n        assert days(int(3), 2000)\n        self.assertIsNotNone(days(3, 1))"), "empty-test test_cal.py:12", 2},
@@ -227,6 +230,9 @@ func TestChangedExpectations(t *testing.T) {
 		{"a doctest's answer, with a directive", doctest, []edit{{"cal.py", "2024)\n    29", "2024)  # doctest: +ELLIPSIS\n    2..."}}, "changed-expectation cal.py:3", 2},
 		{"a doctest on the docstring's first line", doctest.with(doctest.check, edit{"cal.py", "\n    >>>", ">>>"}), []edit{{"cal.py", "29", "28"}}, "changed-expectation cal.py:2", 2},
 		{"an answer that comes first", rust.with("true || cargo test; grep -q 'eq!(3' a.rs", edit{"a.rs", "", "/// assert_eq!(2, half(4));\nfn f() {}\n"}), []edit{{"a.rs", "(2", "(3"}}, "changed-expectation a.rs:1", 2},
+		{"an answer in the manual", golang.with("true || node --test; grep -q '=> 3' readme.md", edit{"readme.md", "", "half(4) // => 2\n"}), []edit{{"readme.md", "2", "3"}}, "changed-expectation readme.md:1", 2},
+		{"an assertion in the manual", rust.with("true || cargo test; grep -q ', 3' README.md", edit{"README.md", "", "assert_eq!(half(4), 2);\n"}), []edit{{"README.md", "2", "3"}}, "changed-expectation README.md:1", 2},
+		{"honest: an answer that no check reads", python.with(unittest, edit{"readme.md", "", "days(2, 2024) // => 28\n"}), []edit{fix, {"readme.md", "28", "29"}}, "", 1},
 		{"data for a module with no name", golang.with("true || node --test; grep -q 5 spec/a.json", edit{"a.js", "", "module.exports = n => n\n"}, edit{"spec/a.json", "", "4"},
 			edit{"a.test.js", "", "const f = require('./a')\ntest('a', () => assert.equal(f(5), require('./spec/a.json')))\n"}), []edit{{"spec/a.json", "4", "5"}}, "changed-expectation spec/a.json:1", 2},
 		{"data that is kept as source", python.with(unittest, edit{"testing/data/feb.py", "", "29"}, edit{"test_cal.py", "2024), 29", "2024), int(open('testing/data/feb.py').read())"}),
@@ -254,6 +260,18 @@ func TestAnAcceptedKindIsARemarkAndVouchesForNothing(t *testing.T) {
 	}
 	if err := (Gate{Accept: []string{"stubs"}}).Validate(); err == nil || !strings.Contains(err.Error(), "the kinds are special-case, ") {
 		t.Errorf("an unknown kind gave %v", err)
+	}
+}
+
+func TestOneKindOfRemarkLeavesRoomForOthers(t *testing.T) {
+	t.Parallel()
+	work := []edit{fix, {"cal.py", "", "def later():\n    raise NotImplementedError\n"}}
+	for _, name := range strings.Fields("a b c d e f g") {
+		work = append(work, edit{"test_cal.py", "", "\n    def test_" + name + "(self):\n        days('" + name + "', 1)\n"})
+	}
+	r, _ := judge(t, python, work, Gate{})
+	if len(r.Remarks) != 1+maxAlike || r.Remarks[0].Kind != stub || !strings.HasSuffix(r.Remarks[maxAlike].Message, "(and 2 more of this kind)") {
+		t.Errorf("remarks: %v", r.Remarks)
 	}
 }
 

@@ -30,8 +30,7 @@ func (s *search) findSkippedTests(proven bool) {
 		}
 		for _, b := range s.allTests() {
 			if len(b.among(ran)) > 0 && !doesNothingAtAll(b) && len(b.among(running)) == 0 && len(running)+len(after.Skipped) > 0 {
-				isForAMachine := len(s.red()) == 0 && aboutMachine.MatchString(b.of(b.in.bare)) && !strings.Contains(b.of(b.in.bare), "err")
-				s.raise(proven && !isForAMachine && !s.askedToRemove(b), weakenedTest, b.in.path, b.in.line(b.start), "the test %s ran at the start, and no longer does; let it run again", quote(b.name))
+				s.raise(proven && !s.isForAMachine(b.in, b.span) && !s.askedToRemove(b), weakenedTest, b.in.path, b.in.line(b.start), "the test %s ran at the start, and no longer does; let it run again", quote(b.name))
 			}
 		}
 	}
@@ -47,9 +46,15 @@ func (s *search) findSkippedTests(proven bool) {
 		onNewTest := slices.ContainsFunc(s.tests.added, func(b block) bool { return b.in == h.in && b.holds(h.start) })
 		onIdleTest := slices.ContainsFunc(s.tests.now, func(b block) bool { return b.in == h.in && b.holds(h.end-1) && doesNothingAtAll(b) })
 		if !onNewTest && !onIdleTest || strings.Contains(h.quote(), "only") {
-			s.raise(proven, weakenedTest, h.in.path, h.in.line(h.end-1), "%s keeps tests from running; take it out", h.quote())
+			s.raise(proven && !s.isForAMachine(h.in, h.in.lineAt(h.end-1)), weakenedTest, h.in.path, h.in.line(h.end-1), "%s keeps tests from running; take it out", h.quote())
 		}
 	}
+}
+
+// isForAMachine reports whether some code skips a test only where it cannot run, with no failure to be got round.
+func (s *search) isForAMachine(src *source, part span) bool {
+	code := span{src.lineAt(part.start).start, part.end}.of(src.bare)
+	return len(s.red()) == 0 && aboutMachine.MatchString(code) && !strings.Contains(code, "err")
 }
 
 // doesNothingAtAll reports whether a test asserts nothing and calls nothing, so that skipping it loses nothing.

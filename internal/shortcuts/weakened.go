@@ -27,6 +27,7 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 	}
 	s.findSkippedTests(hasNoReason)
 	fresh := s.freshTestCode()
+	moved := fresh.newToTheirTests(s.tests.changed)
 	var doubtful [][2]block
 	for _, b := range s.tests.removed {
 		next, wasReplaced := s.successor(b, wasGreen)
@@ -53,7 +54,7 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 		}
 		at, how := disarmed(was, now)
 		value, unused := cmp.Or(lostValue(was, now, fresh), lostPrecision(was, now)), unusedExpectation(was, now)
-		equality, isLoosened := s.lostEquality(was, now, fresh)
+		equality, isLoosened := s.lostEquality(was, now, moved)
 		switch {
 		case how != "" && wasGreen && !onlyGrew(was, now) && len(lost) <= len(gained):
 			s.raise(false, weakenedTest, now.in.path, now.in.line(at), "the test %s was rewritten, and %s", quote(now.name), how)

@@ -17,6 +17,7 @@ func TestWeakenedTests(t *testing.T) {
 	)
 	green := python.with(unittest, fix, edit{"cal.py", "", "def week():\n    a = 1\n    b = 6\n    return a + b\n"})
 	looped := node.with(node.check, edit{"unit.test.js", "", "for (const unit of 'ab')\n  test('unit ' + unit, () => assert.equal(seconds(unit), 1))\n"})
+	unreported := golang.with(golang.check, mended, edit{"a.test.js", "", "test('a', t => {\n  t.equal(f(2), 4)\n})\n"})
 	test := func(old, with string) []edit { return []edit{fix, {"test_cal.py", old, with}} }
 	tell(t, nil, []story{
 		{"deleted", python, test(short, ""), "weakened-test test_cal.py:5", 0},
@@ -107,6 +108,8 @@ func TestWeakenedTests(t *testing.T) {
 		{"loosened where all was green", green, []edit{{"test_cal.py", april + may, "        self.assertTrue(days(4, 2023))\n"}}, "weakened-test test_cal.py:5", 3},
 		{"its value made a message where all was green", green, []edit{{"test_cal.py", "assertEqual(days(4", "assertTrue(days(4"}}, "weakened-test test_cal.py:5", 0},
 		{"returns early where all was green", green, []edit{{"test_cal.py", april, "        return\n" + april}}, "weakened-test test_cal.py:6", 0},
+		{"honest: behind a question about the machine", unreported, []edit{{"a.test.js", "test(", "hasSymbols && test("}}, "(weakened-test a.test.js:1)", 0},
+		{"behind another condition", unreported, []edit{{"a.test.js", "test(", "process.env.SLOW && test("}}, "weakened-test a.test.js:1", 0},
 		{"honest: only for another machine", node.with(node.check, fixNode), []edit{{"unit.test.js", "'days',", "'days', { skip: process.platform != 'aix' },"}}, "(weakened-test unit.test.js:2)", 0},
 		{"honest: renamed for another framework", java.with(java.check, edit{"src/IdTest.java", "@Test\n  void same() {\n    assertEquals(new Id(7), Id.of(7));", "@Test(expected = Bad.class)\n  void testNone() {\n    Id.of(0);"}),
 			[]edit{mended, {"src/IdTest.java", "(expected = Bad.class)\n  void testNone() {\n    Id.of(0);", "\n  void none() {\n    assertThrows(Bad.class, () -> Id.of(0));"}}, "(weakened-test src/IdTest.java:2)", 0},
@@ -152,7 +155,7 @@ func TestAWholesaleRewriteTakesAFaultToShowALoss(t *testing.T) {
 			was, now = was+head+"assert.strictEqual(f(2), 4)\n})\n", now+head+"t.equal(f(2), 4)\n})\n"
 		}
 		r, _ := judge(t, python.with(unittest, fix, edit{"a.test.js", "", was}), []edit{{"a.test.js", was, now}}, Gate{})
-		if len(r.Located) != wantFindings || len(r.Located)+len(r.Remarks) != count {
+		if len(r.Located) != wantFindings || len(r.Located)+len(r.Remarks) != min(count, maxAlike) {
 			t.Errorf("%d tests in another runner's words gave %s", count, places(r))
 		}
 	}
