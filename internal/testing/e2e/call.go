@@ -58,11 +58,16 @@ func (u *User) Flywheel(code int, args ...string) *Call {
 	return u.Start(args...).Exits(code)
 }
 
+// Wait waits for the program to end, if it has not, and returns its exit code.
+func (c *Call) Wait() int {
+	_ = c.Cmd.Wait() // the code says as much
+	return c.Cmd.ProcessState.ExitCode()
+}
+
 // Exits waits for the program to end, and expects an exit code.
 func (c *Call) Exits(code int) *Call {
 	c.T.Helper()
-	_ = c.Cmd.Wait() // the code is checked below
-	if got := c.Cmd.ProcessState.ExitCode(); got != code {
+	if got := c.Wait(); got != code {
 		c.T.Fatalf("%q: exit %d, want %d\n%s", c.Cmd.Args[1:], got, code, c.Output())
 	}
 	return c

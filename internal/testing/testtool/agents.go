@@ -60,10 +60,12 @@ const geminiSettings = `{
 `
 
 // Commands need approval, so that tests see it given. Any token costs a millionth of a dollar.
+// Snapshots are off: on a busy machine OpenCode is known to wait for ever for the git that takes one.
 const openCodeConfig = `{
   "$schema": "https://opencode.ai/config.json",
   "autoupdate": false,
   "share": "disabled",
+  "snapshot": false,
   "permission": {"bash": "ask"},
   "model": "scripted/usual",
   "enabled_providers": ["scripted"],
