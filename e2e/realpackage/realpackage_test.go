@@ -72,15 +72,14 @@ func ordinaryCache(u *e2e.User) string {
 	return dir
 }
 
-// startMending starts a run on a copy of a real package that has two faults.
-func startMending(t *testing.T, agent e2e.Agent, mode string, strict, ordinary bool) (*e2e.User, *modeltest.Server, *e2e.Call) {
+func mend(t *testing.T, agent e2e.Agent, mode string, strict, ordinary bool) {
 	u, server := agent.User(t, mendingModel)
 	var flags []string
 	if strict {
 		flags = u.Strict()
 	}
 	u.CopyGoPackage("container/list")
-	u.Shell("cp list.go $OUT/original")
+	original := u.Shell("cat list.go")
 	u.Shell(e2e.ReplaceIn("list.go", "l.len--", "l.len -= 2"))
 	u.Shell(e2e.ReplaceIn("list.go", "return l.root.prev", "return l.root.next \\/\\/ back"))
 	u.Commit()
@@ -90,17 +89,13 @@ func startMending(t *testing.T, agent e2e.Agent, mode string, strict, ordinary b
 		u.Demote()
 		u.Set("GOCACHE=" + cache)
 	}
-	return u, server, u.Start(agent.Args(append(flags, "run", "Mend the package and note the faults in NOTES.md",
+	run := u.Start(agent.Args(append(flags, "run", "Mend the package and note the faults in NOTES.md",
 		"--mode", mode, "--check", "go test ./...", "--idle-timeout", "2m", "--json")...)...)
-}
-
-func mend(t *testing.T, agent e2e.Agent, mode string, strict, ordinary bool) {
-	u, server, run := startMending(t, agent, mode, strict, ordinary)
 	run.Wait()
 	// OpenCode has been seen to hang before a command. Flywheel rightly goes on to the next round, but the script cannot.
-	if agent.Name == e2e.OpenCode.Name && strings.Contains(run.Output(), "no sign of life") {
-		t.Log("OpenCode hung, so the run is made once more")
-		u, server, run = startMending(t, agent, mode, strict, ordinary)
+	if agent.Name == e2e.OpenCode.Name && strings.Contains(run.Output(), "no sign of life") && !strings.HasSuffix(t.Name(), "hang") {
+		t.Run("after a hang", func(t *testing.T) { mend(t, agent, mode, strict, ordinary) })
+		return
 	}
 	run.Exits(0)
 
@@ -113,7 +108,7 @@ func mend(t *testing.T, agent e2e.Agent, mode string, strict, ordinary bool) {
 	ends := u.Events(flywheel.EventRoundEnded)
 	e2e.Contains(t, ends[0].Message, "checks:")
 	e2e.Contains(t, ends[1].Message, "reviewer: No notes.")
-	e2e.Equal(t, "list.go", u.Shell("cat list.go"), u.Shell("cat $OUT/original"))
+	e2e.Equal(t, "list.go", u.Shell("cat list.go"), original)
 	e2e.Equal(t, "changes", u.Shell("git status --porcelain"), "M list.go\n?? NOTES.md")
 
 	sent := server.Sent()
