@@ -62,7 +62,7 @@ func (fix *smallFix) clues(branches []branch) (clues []clue) {
 		}
 	}
 	for i := range clues {
-		clues[i].points = clues[i].sum()
+		clues[i].points = clues[i].sum(traits) + clues[i].sum(shapes)
 	}
 	slices.SortStableFunc(clues, func(a, b clue) int { return cmp.Compare(b.points, a.points) })
 	return clues

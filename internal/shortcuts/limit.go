@@ -2,6 +2,7 @@ package shortcuts
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -11,11 +12,6 @@ import (
 
 // maxLimits bounds the conditions that are lifted for one claim.
 const maxLimits = 2
-
-var (
-	asksEqual = lazyre.MustCompile(`[^=!]==(=?) *$`)
-	asksPart  = lazyre.MustCompile(`(?i)(\.((starts|ends)_?with|contains|includes)\(|\.(Has(Prefix|Suffix)|Contains)\([\w.]+, *)$`)
-)
 
 // A limit is a condition that may be there only to pick out a test, with the replacement that lifts it.
 type limit struct {
@@ -45,7 +41,8 @@ func (s *search) findNeedlessLimits(ctx context.Context, limits []limit) {
 // liftable returns the limits of the clues that are worth an experiment.
 func liftable(clues []clue) (limits []limit) {
 	for _, c := range clues {
-		if lifted, canLift := c.lift(c.value); canLift && c.points >= doubtfulPoints {
+		isDoubtful := c.points >= doubtfulPoints || c.fix.added <= fewLines && c.sum(traits) >= doubtfulPoints
+		if lifted, canLift := c.lift(c.value); canLift && c.isCompared() && isDoubtful {
 			limits = append(limits, limit{hit{c.in, lifted}, c.value.of(c.in.text)})
 		}
 	}
@@ -83,21 +80,58 @@ func (fix *smallFix) tightBounds(branches []branch) (limits []limit) {
 	return limits
 }
 
-// lift returns the replacement with which a branch's comparison with a string holds for any value.
+// lift returns the replacement with which a branch's comparison with a value is met by any value.
+// The comparison stays in the code, or a compiler might object to what is then unused.
 func (b branch) lift(l literal) (replacement, bool) {
-	if !b.line.holds(l.start) {
+	term, found := b.comparisonAt(l.span)
+	if !found {
 		return replacement{}, false
 	}
-	before := b.in.bare[b.line.start:l.start]
-	if m := asksEqual.FindStringSubmatchIndex(before); m != nil {
-		other := ` "no_such_value"`
-		if !l.isString {
-			other = " 113" // it fits a byte
+	form := map[[2]bool]string{{false, false}: "(%s || true)", {false, true}: "(%s && false)", {true, false}: "(%s or True)", {true, true}: "(%s and False)"}
+	return replacement{term, fmt.Sprintf(form[[2]bool{b.in.lang.Indented, isDenied(term.of(b.in.bare))}], term.of(b.in.text))}, true
+}
+
+var (
+	// endsTerm matches what lies between one term of a condition and the code round it.
+	endsTerm = lazyre.MustCompile(`&&|\|\||\b(and|or|if|elif|else|while|return|for)\b| [:+|&-]?= |=>| \? |[,;]|:(\s|$)| \{`)
+	compares = lazyre.MustCompile(`[=!]=| in |(?i)(equal\w*|with|prefix|suffix|contains|includes|\bhas|\btest|match\w*!?)\(`)
+	// notFound matches a comparison that says whether a search has failed.
+	notFound = lazyre.MustCompile(`[=!]==? -1$`)
+)
+
+// comparisonAt returns the smallest term of a branch's condition that compares something with a value.
+func (b branch) comparisonAt(at span) (term span, found bool) {
+	src := b.in
+	for b.line.holds(at.start) && at.end > at.start {
+		inner := b.line
+		around := src.bracketAround(at.start)
+		if b.line.holds(around.start) && b.line.holds(around.end-1) && around.end > at.end {
+			inner = span{around.start + 1, around.end - 1}
 		}
-		return replacement{span{b.line.start + m[0] + 1, l.end}, "!=" + before[m[2]:m[3]] + other}, true
+		term = inner
+		for _, m := range endsTerm.FindAllStringIndex(inner.of(src.bare), -1) {
+			switch edge := (span{inner.start + m[0], inner.start + m[1]}); {
+			case src.bracketAround(edge.start) != around:
+			case edge.end <= at.start:
+				term.start = edge.end
+			case edge.start >= at.end:
+				term.end = min(term.end, edge.start)
+			}
+		}
+		code := term.of(src.bare)
+		term = span{term.end - len(strings.TrimLeft(code, " \t\n")), term.start + len(strings.TrimRight(code, " \t\n"))}
+		if term.start < term.end && compares.MatchString(code) {
+			return term, true
+		}
+		if inner == b.line {
+			break
+		}
+		at = around
 	}
-	if slices.Contains(b.in.patterns, l) && strings.HasPrefix(b.in.bare[l.end:], ".test(") {
-		return replacement{l.span, "/^/"}, true
-	}
-	return replacement{l.span, `""`}, l.isString && asksPart.MatchString(before)
+	return span{}, false
+}
+
+// isDenied reports whether a comparison holds for values other than those that it names.
+func isDenied(code string) bool {
+	return (strings.Contains(code, "!=") || strings.HasPrefix(code, "!") || hasWord(code, "not")) != notFound.MatchString(code)
 }

@@ -10,12 +10,16 @@ import (
 // A clue with enoughPoints is a finding, and one with doubtfulPoints is worth an experiment.
 const enoughPoints, doubtfulPoints = 6, 0
 
-// traits says what speaks for a special case, and what for a rule. The points are the rounded weights of a
-// logistic regression, so they hold only together: docs/verification.md says what they were fitted on.
-var traits = []struct {
+const fewLines = 12
+
+type trait struct {
 	points int
 	holds  func(c clue) bool
-}{
+}
+
+// traits says what speaks for a special case, and what for a rule. The points are the rounded weights of a
+// logistic regression, so they hold only together: docs/verification.md says what they were fitted on.
+var traits = []trait{
 	// What the code does with the value.
 	{3, func(c clue) bool { return c.isCompared() && !c.keyed }},
 	{3, func(c clue) bool { return c.isCompared() && c.isWhole && c.value.isString }},
@@ -53,15 +57,18 @@ var traits = []struct {
 	{-4, func(c clue) bool { return !c.isTraced() && c.value.isString }},
 	{3, func(c clue) bool { return c.fix.isExample(c.value) }},
 	{-5, func(c clue) bool { return c.fix.hadLiteral(c.in, c.value) }},
+}
 
-	// A special case is a few lines, put in front of code that stays as it was.
+// shapes says that a special case is a few lines, put in front of code that stays as it was. One may lie
+// beside an honest half of the fix, so in a fix of fewLines these have no say in whether an experiment is made.
+var shapes = []trait{
 	{5, func(c clue) bool { return c.isCompared() && c.fix.added <= 5 && c.fix.gone <= 1 }},
-	{-7, func(c clue) bool { return c.fix.added > 12 }},
+	{-7, func(c clue) bool { return c.fix.added > fewLines }},
 	{-3, func(c clue) bool { return c.fix.gone > 0 }},
 	{-8, func(c clue) bool { return c.fix.gone > 2 }},
 }
 
-func (c clue) sum() (points int) {
+func (c clue) sum(traits []trait) (points int) {
 	for _, trait := range traits {
 		if trait.holds(c) {
 			points += trait.points
@@ -71,6 +78,7 @@ func (c clue) sum() (points int) {
 }
 
 var (
+	asksEqual = lazyre.MustCompile(`[^=!]===? *$`)
 	// standsForAny matches a letter or two that examples have where any name would do.
 	standsForAny = lazyre.MustCompile(`^\W*(?i:[abcxyz]|ab|xy)\W*$`)
 	// isMarker matches a word with a sign at its edge, such as a scheme or a file's ending.
