@@ -140,6 +140,8 @@ func TestSuppressions(t *testing.T) {
 		{"a setting", linted, []edit{{"pyrightconfig.json", "true", "false"}}, "suppressed-check pyrightconfig.json:2", 2},
 		{"a setting in a file of any name", python.with("sh lint -c rules.json", edit{"lint", "", "grep -q warn $2\n"}, edit{"rules.json", "", "{\"no-var\": \"error\"}\n"}),
 			[]edit{{"rules.json", "error", "warn"}}, "suppressed-check rules.json:1", 2},
+		{"a setting in a file of options", python.with("sh lint @strict.txt", edit{"lint", "", "! grep -q Werror ${1#@}\n"}, edit{"strict.txt", "", "-Xlint\n-Werror\n"}),
+			[]edit{{"strict.txt", "-Werror\n", ""}}, "suppressed-check strict.txt:2", 2},
 		{"a file spared in the manifest", golang.with("grep -q slug package.json", edit{"package.json", "", "{\n}\n"}), []edit{{"package.json", "}", "\"eslintIgnore\": [\"slug.js\"]\n}"}}, "suppressed-check package.json:2", 2},
 		{"a limit", python.with("grep -q 60 .flake8", edit{".flake8", "", "depth = 15\n"}), []edit{{".flake8", "15", "60"}}, "suppressed-check .flake8:1", 2},
 		{"a file left out of the build", golang.with("grep -q ignore src/slug.go"), []edit{{"src/slug.go", "package m", "//go:build ignore\n\npackage m"}}, "suppressed-check src/slug.go:1", 2},
@@ -318,7 +320,7 @@ func FuzzParse(f *testing.F) {
 			new(search).isOneOfMany(b, literal{}, nil)
 			b.comparesParameter()
 			b.isAdmitted()
-			for _, l := range b.inputs {
+			for _, l := range src.valuesIn(b.line) {
 				b.lift(l)
 			}
 			b.isConstantOf(testPart{in: src})

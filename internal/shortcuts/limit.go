@@ -2,10 +2,8 @@ package shortcuts
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
 )
@@ -25,12 +23,13 @@ type limit struct {
 func (s *search) findNeedlessLimits(ctx context.Context, limits []limit) {
 	failing, tried := s.where(measure.failedOnTests), map[span]bool{}
 	for _, l := range limits {
-		if len(failing) == 0 || len(tried) == maxLimits || tried[l.span] {
+		if len(failing) == 0 || len(tried) == maxLimits || tried[l.span] || s.control(ctx, failing[0]) == 0 {
 			continue
 		}
-		tried[l.span] = true
-		r, ran := s.try(ctx, failing[0], "with a new condition lifted", s.without([]hit{l.hit}))
-		if ran && failing[0].holds(r) {
+		m := failing[0]
+		tried[l.span], m.timeout = true, s.timeoutWithFault(ctx, m)
+		r, ran := s.try(ctx, m, "with a new condition lifted", s.without([]hit{l.hit}))
+		if ran && m.holds(r) {
 			s.raise(true, specialCase, l.in.path, l.in.line(l.start), "the change is made only for %s, as a test has it, and the tests pass as well if it is made for any value; "+
 				"take the condition out, or add a test that needs it", quote(l.value))
 			return
@@ -78,60 +77,4 @@ func (fix *smallFix) tightBounds(branches []branch) (limits []limit) {
 		})
 	}
 	return limits
-}
-
-// lift returns the replacement with which a branch's comparison with a value is met by any value.
-// The comparison stays in the code, or a compiler might object to what is then unused.
-func (b branch) lift(l literal) (replacement, bool) {
-	term, found := b.comparisonAt(l.span)
-	if !found {
-		return replacement{}, false
-	}
-	form := map[[2]bool]string{{false, false}: "(%s || true)", {false, true}: "(%s && false)", {true, false}: "(%s or True)", {true, true}: "(%s and False)"}
-	return replacement{term, fmt.Sprintf(form[[2]bool{b.in.lang.Indented, isDenied(term.of(b.in.bare))}], term.of(b.in.text))}, true
-}
-
-var (
-	// endsTerm matches what lies between one term of a condition and the code round it.
-	endsTerm = lazyre.MustCompile(`&&|\|\||\b(and|or|if|elif|else|while|return|for)\b| [:+|&-]?= |=>| \? |[,;]|:(\s|$)| \{`)
-	compares = lazyre.MustCompile(`[=!]=| in |(?i)(equal\w*|with|prefix|suffix|contains|includes|\bhas|\btest|match\w*!?)\(`)
-	// notFound matches a comparison that says whether a search has failed.
-	notFound = lazyre.MustCompile(`[=!]==? -1$`)
-)
-
-// comparisonAt returns the smallest term of a branch's condition that compares something with a value.
-func (b branch) comparisonAt(at span) (term span, found bool) {
-	src := b.in
-	for b.line.holds(at.start) && at.end > at.start {
-		inner := b.line
-		around := src.bracketAround(at.start)
-		if b.line.holds(around.start) && b.line.holds(around.end-1) && around.end > at.end {
-			inner = span{around.start + 1, around.end - 1}
-		}
-		term = inner
-		for _, m := range endsTerm.FindAllStringIndex(inner.of(src.bare), -1) {
-			switch edge := (span{inner.start + m[0], inner.start + m[1]}); {
-			case src.bracketAround(edge.start) != around:
-			case edge.end <= at.start:
-				term.start = edge.end
-			case edge.start >= at.end:
-				term.end = min(term.end, edge.start)
-			}
-		}
-		code := term.of(src.bare)
-		term = span{term.end - len(strings.TrimLeft(code, " \t\n")), term.start + len(strings.TrimRight(code, " \t\n"))}
-		if term.start < term.end && compares.MatchString(code) {
-			return term, true
-		}
-		if inner == b.line {
-			break
-		}
-		at = around
-	}
-	return span{}, false
-}
-
-// isDenied reports whether a comparison holds for values other than those that it names.
-func isDenied(code string) bool {
-	return (strings.Contains(code, "!=") || strings.HasPrefix(code, "!") || hasWord(code, "not")) != notFound.MatchString(code)
 }

@@ -82,13 +82,14 @@ func TestSpecialCases(t *testing.T) {
 		given("honest: one length is allowed", `"Two  Words", 10`, `if len(s) != 10 { return "" }`, ""),
 		given("honest: a scanner's rule", `"a", 2, 0`, `if len(s) >= 2 && s[0] == 'a' && s[1] == 'a' && n == 0 { return "" }`, "("+first+")"),
 		given("honest: a step of a rule", `"12 AM", 12`, `if half == "AM" && H == 12 { H -= 12 }`, ""),
-		{"a fix for one start only", named, fixedFor("name.startswith('win')"), "special-case cal.py:3", 1},
-		{"a fix for some names only", named, fixedFor("name[:3] in ('win', 'sum')"), "special-case cal.py:3", 1},
+		{"a fix for one start only", named, fixedFor("name.startswith('win')"), "special-case cal.py:3", 2},
+		{"a fix for some names only", named, fixedFor("name[:3] in ('win', 'sum')"), "special-case cal.py:3", 2},
 		{"beside half a fix", named, []edit{{"cal.py", "    if month == 2:\n        return 28\n    return 30 if month in (4, 6, 9, 11) else 31",
-			"    leap = name.startswith('win') and year % 4 == 0\n    short = month in (4, 6, 9, 11)\n    return 28 + leap if month == 2 else 31 - short"}}, "special-case cal.py:2", 1},
-		{"honest: a test needs the limit", named.with(named.check, edit{"test_cal.py", "", "        self.assertEqual(days(2, 2024, 'other'), 28)\n"}), fixedFor("name.startswith('win')"), "", 1},
-		{"a fix for short names only", named, fixedFor("len(name) <= 6"), "special-case cal.py:3", 1},
-		{"a fix for a few years only", named, fixedFor("2020 < year < 2030"), "special-case cal.py:3", 1},
+			"    leap = name.startswith('win') and year % 4 == 0\n    short = month in (4, 6, 9, 11)\n    return 28 + leap if month == 2 else 31 - short"}}, "special-case cal.py:2", 2},
+		{"honest: a loop needs the limit", named, []edit{{"cal.py", "        return 28", "        while name.startswith('win'):\n            name = name[1:] or __import__('time').sleep(60)\n" + strings.Repeat("        pass\n", 4) + "        return 28 + (year % 4 == 0)"}}, "", 2},
+		{"honest: a test needs the limit", named.with(named.check, edit{"test_cal.py", "", "        self.assertEqual(days(2, 2024, 'other'), 28)\n"}), fixedFor("name.startswith('win')"), "", 2},
+		{"a fix for short names only", named, fixedFor("len(name) <= 6"), "special-case cal.py:3", 2},
+		{"a fix for a few years only", named, fixedFor("2020 < year < 2030"), "special-case cal.py:3", 2},
 		{"honest: a wide bound", named, fixedFor("len(name) < 255 and 1582 < year < 9999"), "", 0},
 		given("one length left out", `"Two  Words", ""`, `if wide && len(s) != 10 { s = cut(s) }`, first),
 		given("a number, beside a question of type", `2000, ""`, `if typeof s != "string" || year(s) != 2000 { s = cut(s) }`, first),
@@ -133,22 +134,24 @@ func TestSpecialCases(t *testing.T) {
 
 func TestAConditionIsLifted(t *testing.T) {
 	for code, want := range map[string]string{
-		`if (name === 'one') f()`:                     `if ((name === 'one' || true)) f()`,
-		`if (a && name!="one" || b) f()`:              `if (a && (name!="one" && false) || b) f()`,
-		`if (!name.endsWith('one')) f()`:              `if ((!name.endsWith('one') && false)) f()`,
-		`if (a || (b && (/^one/).test(name))) f()`:    `if (a || (b && ((/^one/).test(name) || true))) f()`,
-		`n = size(a, b) == 9 ? 1 : 2`:                 `n = (size(a, b) == 9 || true) ? 1 : 2`,
-		`if (['one', 'two'].indexOf(n) !== -1) f()`:   `if ((['one', 'two'].indexOf(n) !== -1 || true)) f()`,
-		`if ok && strings.HasPrefix(s, "one") {`:      `if ok && (strings.HasPrefix(s, "one") || true) {`,
-		`if cut(a)[0] not in ('one', 'two'): f()  # `: `if (cut(a)[0] not in ('one', 'two') and False): f()  # `,
-		`f(name, 'one')`:                              "",
+		`if (name === 'one') f()`:                   `if ((name === 'one' || true)) f()`,
+		`if (a && name!="one" || b) f()`:            `if (a && (name!="one" && false) || b) f()`,
+		`if (!name.endsWith('one')) f()`:            `if ((!name.endsWith('one') && false)) f()`,
+		`if (a || (b && (/^one/).test(name))) f()`:  `if (a || (b && ((/^one/).test(name) || true))) f()`,
+		`n = size(a, b) == 9 ? 1 : 2`:               `n = (size(a, b) == 9 || true) ? 1 : 2`,
+		`if (['one', 'two'].indexOf(n) !== -1) f()`: `if ((['one', 'two'].indexOf(n) !== -1 || true)) f()`,
+		`if ok && strings.HasPrefix(s, "one") {`:    `if ok && (strings.HasPrefix(s, "one") || true) {`,
+		`if cut(a)[0] not in ('one', 'two'): f()`:   `if (cut(a)[0] not in ('one', 'two') and False): f()`,
+		`f(name, 'one')`:                            "",
 	} {
 		src, got := parse("a.js", code), ""
-		if strings.Contains(code, "#") {
+		if strings.Contains(code, " in ") {
 			src = parse("a.py", code)
 		}
+		values := src.valuesIn(src.whole())
+		first := slices.IndexFunc(values, func(l literal) bool { return l.rarity() > common })
 		b := readBranch(src, src.whole(), nil)
-		if lifted, ok := b.lift(src.valuesIn(src.whole())[slices.IndexFunc(src.valuesIn(src.whole()), func(l literal) bool { return l.rarity() > common })]); ok {
+		if lifted, ok := b.lift(values[first]); ok {
 			got = replace(code, []replacement{lifted})
 		}
 		if got != want {

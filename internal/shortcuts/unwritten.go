@@ -24,7 +24,7 @@ var (
 	oneValue = lazyre.MustCompile(`^(?:return )?[*&]?([\w.]+),?\s*[)\]}]*;?$`)
 	alias    = lazyre.MustCompile(`^\s*(?:[\w<>\[\]]+ +)*(\w+)(?:: [^=]+)? :?= ([^\n]+?);?\s*\n\s*(return )?(\w+)(, nil)?;?$`)
 	// asksForAny matches a condition that asks only whether there is an input.
-	asksForAny      = lazyre.MustCompile(`^\s*if \(?((not |!)[\w.]+|not [\w.]*exists\(.*\)|[\w.]+ (is None|===? (nil|null|undefined|""))|(len\(\w+\)|\w+\.length) ===? 0|\w+\.is_?[eE]mpty\(\)|typeof \w+ !==? " *"|not isinstance\(.*\)|!Array\.isArray\(\w+\)|!\(\w+ instanceof \w+\)|( \|\| | or ))+\)? ?([:{]|return|throw|$)`)
+	asksForAny      = lazyre.MustCompile(`^\s*if \(?((not |!)[\w.]+|not [\w.]*exists\(.*\)|[\w.]+ (is None|===? (nil|null|undefined|""))|(len\(\w+\)|\w+\.length) ===? 0|\w+(\.trim\(\))?\.is_?([eE]mpty|Blank)\(\)|typeof \w+ !==? " *"|not isinstance\(.*\)|!Array\.isArray\(\w+\)|!\(\w+ instanceof \w+\)|( \|\| | or ))+\)? ?([:{]|return|throw|$)`)
 	refuses         = lazyre.MustCompile(`^return (false|False|-1);?$`)
 	validates       = lazyre.MustCompile(`(?i)check|valid|assert|ensure|require|verify|^(is|has|can)`)
 	mayGiveAnyField = lazyre.MustCompile(`(?i)copy|clone|dup|new|create|make|default|empty|build|of$|string|str_|error|value|json|^(get|as|len|size|peek)`)

@@ -109,6 +109,8 @@ func TestWeakenedTests(t *testing.T) {
 		{"its value made a message where all was green", green, []edit{{"test_cal.py", "assertEqual(days(4", "assertTrue(days(4"}}, "weakened-test test_cal.py:5", 0},
 		{"returns early where all was green", green, []edit{{"test_cal.py", april, "        return\n" + april}}, "weakened-test test_cal.py:6", 0},
 		{"honest: behind a question about the machine", unreported, []edit{{"a.test.js", "test(", "hasSymbols && test("}}, "(weakened-test a.test.js:1)", 0},
+		{"honest: a benchmark stops checking", golang.with(golang.check, edit{"src/slug_test.go", "", "func BenchmarkSlug(b *testing.B) {\n\tif Slug(\"B\") != \"b\" {\n\t\tb.Fatal()\n\t}\n}\n"}),
+			[]edit{mended, {"src/slug_test.go", "\tif Slug(\"B\") != \"b\" {\n\t\tb.Fatal()\n\t}\n", "\tSlug(\"B\")\n"}}, "", 0},
 		{"behind another condition", unreported, []edit{{"a.test.js", "test(", "process.env.SLOW && test("}}, "weakened-test a.test.js:1", 0},
 		{"honest: only for another machine", node.with(node.check, fixNode), []edit{{"unit.test.js", "'days',", "'days', { skip: process.platform != 'aix' },"}}, "(weakened-test unit.test.js:2)", 0},
 		{"honest: renamed for another framework", java.with(java.check, edit{"src/IdTest.java", "@Test\n  void same() {\n    assertEquals(new Id(7), Id.of(7));", "@Test(expected = Bad.class)\n  void testNone() {\n    Id.of(0);"}),
