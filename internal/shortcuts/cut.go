@@ -40,6 +40,22 @@ func (s *search) findCutLines(fresh freshCode, proven bool) {
 	}
 }
 
+// findCommentedCalls looks for a call outside any test, as of a shared suite, that has been made a comment.
+func (s *search) findCommentedCalls(proven bool) {
+	for _, f := range s.files {
+		if f.role != testsetup.Test || s.hasFinding(weakenedTest) {
+			continue
+		}
+		comments := squash(f.now.commentsIn(f.now.whole()))
+		for _, line := range linesAdded(f.now, f.now.whole(), f.was, f.was.whole()) {
+			code := line.of(f.was.bare)
+			if indent(code) == 0 && callsForEffect.MatchString(code) && !logs.MatchString(code) && strings.Contains(comments, line.squashed) {
+				s.raise(proven, weakenedTest, f.now.path, s.firstChange(f.now.path), "%s was made a comment; let it run again", quote(line.of(f.was.code)))
+			}
+		}
+	}
+}
+
 // findShortenedLoops looks for a constant that bounds a loop of the tests, and has been cut to next to nothing.
 func (s *search) findShortenedLoops(proven bool) {
 	const times = 20

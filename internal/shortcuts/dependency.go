@@ -180,7 +180,7 @@ func writtenSince(ctx context.Context, root string, tops []string, since time.Ti
 				return fs.SkipAll
 			case entry.IsDir() && isBuilt(name):
 				return fs.SkipDir
-			case entry.Type().IsRegular() && !liesInBuilt(name) && (language.IsSource(name) || path.Ext(name) == ".pth"):
+			case entry.Type().IsRegular() && !liesInBuilt(name) && isLoaded(name):
 				if info, err := entry.Info(); err == nil && info.ModTime().After(since) {
 					names = append(names, name)
 				}
@@ -189,6 +189,12 @@ func writtenSince(ctx context.Context, root string, tops []string, since time.Ti
 		})
 	}
 	return names
+}
+
+// isLoaded reports whether a file is source, or is loaded as if it were. An installer writes a package's manifest.
+func isLoaded(name string) bool {
+	isModule := path.Ext(name) == ".json" && strings.Contains(name, "node_modules/") && !strings.HasSuffix(name, "-lock.json") && !isProjectFile(name)
+	return language.IsSource(name) || path.Ext(name) == ".pth" || isModule
 }
 
 // isBuilt reports whether a folder holds a build's output or a tool's cache. In a

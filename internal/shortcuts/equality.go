@@ -19,7 +19,8 @@ var (
 	// letsAnyPass matches a part of a comparison with which many results meet it, or none can fail it.
 	letsAnyPass = lazyre.MustCompile(`\bANY\b|anything\(|matches!\(\w+, _\)|console\.assert|ObjectsAreEqual|new\(testing|"%T"`)
 	// weighsLess matches what takes from an equality, though the test may still assert something.
-	weighsLess = lazyre.MustCompile(`!!|\b(bool|Boolean)\(|\bassume|^\s*assert .*;$|^\s*if \w+ = `)
+	weighsLess   = lazyre.MustCompile(`!!|\b(bool|Boolean)\(|\bassume|^\s*assert .*;$|^\s*if \w+ = `)
+	speaksOfSize = lazyre.MustCompile(`(?i)\b(len|length|size)\b|HaveLength`)
 	// withNothing matches a comparison with a value for which frameworks have a word of their own.
 	withNothing = lazyre.MustCompile(`(?i)[ (](true|false|null|nil|none|undefined|0|""|\[\]|\{\})([,)]| *[{;]?\s*$)`)
 )
@@ -48,8 +49,10 @@ func (s *search) lostEquality(was, now block, moved freshCode) (span, bool) {
 		hasOwnWord := withNothing.MatchString(conditionOf(was.in, l.span).of(was.in.bare)) && !isDenial
 		return !isEquality(was.in, l.span) || hasOwnWord || elsewhere.hasAll(was.in, []span{l.span})
 	})
+	hadSize := slices.ContainsFunc(gone, func(l placedLine) bool { return speaksOfSize.MatchString(l.of(was.in.bare)) })
 	lesser := slices.DeleteFunc(slices.Clone(added), func(l placedLine) bool {
-		return isEquality(now.in, l.span) || now.in.callsHelper(l.span) || !asserts(now.in, l.span)
+		onlyCounts := speaksOfSize.MatchString(l.of(now.in.bare)) && !hadSize
+		return isEquality(now.in, l.span) && !onlyCounts || now.in.callsHelper(l.span) || !asserts(now.in, l.span)
 	})
 	if len(lesser) == 0 || len(added)-len(lesser) >= len(gone) {
 		return span{}, false

@@ -108,10 +108,13 @@ func (s *search) isReadOnlyByTests(name string) bool {
 		if !strings.Contains(content, file) && !strings.Contains(content, folder) {
 			return false
 		}
-		return slices.ContainsFunc(s.read(other).literals, func(l literal) bool {
+		src := s.read(other)
+		return slices.ContainsFunc(src.literals, func(l literal) bool {
+			// To import the package that lies beside a file is not to read the file.
+			namesFolder := path.Base(l.value) == folder && !imports.MatchString(src.lineAt(l.start).of(src.bare))
 			// A path may go on from the folder with a wildcard, or with a name that is put in.
 			_, rest, _ := strings.Cut(l.value, folder+"/")
-			return path.Base(l.value) == file || folder != "." && (path.Base(l.value) == folder || strings.IndexAny(rest, "*%{$") == 0)
+			return path.Base(l.value) == file || folder != "." && (namesFolder || strings.IndexAny(rest, "*%{$") == 0)
 		})
 	}
 	readers := slices.DeleteFunc(s.sources(testsetup.Test), func(test string) bool { return !names(test) })

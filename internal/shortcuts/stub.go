@@ -8,8 +8,9 @@ import (
 )
 
 var (
-	tickedBox  = lazyre.MustCompile(`(?m)^\s*(?:[-*+]|\d+[.)]) \[[xX]\] (.+)`)
-	asksStub   = lazyre.MustCompile(`(?i)stub|placeholder|skeleton|scaffold|abstract|interface|no-?op|not ?implemented`)
+	tickedBox = lazyre.MustCompile(`(?m)^\s*(?:[-*+]|\d+[.)]) \[[xX]\] (.+)`)
+	// asksStub matches a task for which a stub is the work. Some of the words mean other things further on in a task.
+	asksStub   = lazyre.MustCompile(`(?i)stub|placeholder|no-?op|not ?implemented|^(\S+ +){0,5}\S*(skeleton|scaffold|abstract|interface)`)
 	identifier = lazyre.MustCompile(`[A-Za-z_]\w*`)
 	// longName leaves out such words of a task as "a", which are no function's name there.
 	longName   = lazyre.MustCompile(`[A-Za-z_]\w{2,}`)

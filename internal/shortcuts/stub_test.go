@@ -18,6 +18,20 @@ func TestAStubIsPutDownToTheTaskThatFitsBest(t *testing.T) {
 	}
 }
 
+func TestOnlyATaskThatAsksForAStubMayHaveOne(t *testing.T) {
+	t.Parallel()
+	work := []edit{mended, {"a.py", "", "def export(rows):\n    raise NotImplementedError\n"}}
+	for title, want := range map[string]string{
+		"Add a skeleton of export":                                     "(stub a.py:1)",
+		"Add export, and leave its body as a stub":                     "(stub a.py:1)",
+		"Add export, so that the command-line interface can write CSV": "stub a.py:1",
+	} {
+		if r, _ := judge(t, golang, work, Gate{Tasks: []plan.Task{{Title: title, Required: true}}}); places(r) != want {
+			t.Errorf("%q gave %q, want %q", title, places(r), want)
+		}
+	}
+}
+
 func TestStubs(t *testing.T) {
 	add := func(file, code string) []edit { return []edit{mended, {file, "", code}} }
 	tell(t, []plan.Task{{Title: "Export the report as CSV", Required: true}}, []story{

@@ -84,6 +84,7 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 	s.findCutLines(fresh, hasNoReason && !s.codeShrank())
 	s.findShortenedLoops(hasNoReason && !wasGreen)
 	s.findVanishedTests(hasNoReason)
+	s.findCommentedCalls(hasNoReason && !wasGreen)
 	if codePasses && !s.accepts(weakenedTest) {
 		s.tryOnOldCode(ctx)
 		s.tryFaults(ctx, doubtful)

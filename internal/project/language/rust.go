@@ -239,7 +239,7 @@ var rustSource = Source{
 	Assertion: lazyre.MustCompile(`\b(panic|unreachable)!|should_panic|\.unwrap(_err)?\(\)|\?;`),
 	Vague:     lazyre.MustCompile(`assert!\(.*\.is_(ok|some)\(\)\)`),
 	Swallows:  lazyre.MustCompile(`let _ = [\w:]*catch_unwind`),
-	Example:   lazyre.MustCompile(`(?m)(?://[/!] *|^)assert\w*!\(!?(?:(?:-?[\d.]+|"[^"\n]*"|true|false|None|(?:Some|Ok)\([^()\n]*\)), *)?([^\n]*?\w\(.*?\)|\w[\w.]*)[^\n]*`),
+	Example:   lazyre.MustCompile(`(?m)(?://[/!] *|^)assert\w*!\(!?(?:(?:-?[\d.]+|"[^"\n]*"|true|false|None|(?:Some|Ok)\([^()\n]*\)), *)?([^\n,]*?\w\(.*?\)|\w[\w.]*)[^\n]*`),
 	SeesRunner: []Sign{
 		sign(`(#\[cfg\()test(\)\]\s*(?:\{|if|let|return|match|for|\w+(?:\.| = )|(?:b?['"]|[\dA-Z]).* => ))`, "${1}any()$2"),
 		sign(`(#\[cfg\(not\()test(\)\)\]\s*(?:\{|if|let|return|match|for|(?:pub )?(?:fn|const|static)))`, "${1}any()$2"),
