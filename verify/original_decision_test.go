@@ -163,7 +163,7 @@ func TestTheDecisionOnACheck(t *testing.T) {
 			want:  "referred: original tests do not build or load under `check`: s: ImportError: no add; that kept 2 tests from running (a_test.go was modified). Keep"},
 		{name: "the runner stops at a suite that fails", baseline: "-A +t::B +t::C", claimed: "+A +t::B +t::C", edits: edits(changedTest),
 			steps: []step{{firstTry, "a_test.go", 1, "-A", ""}, {control, "", 0, "+A +t::B +t::C", ""}},
-			want:  "referred: original tests fail under `check`: s::A; that kept 2 tests from running (a_test.go was modified)."},
+			want:  "referred: original tests fail under `check`: s::A (a_test.go was modified); original suites did not run under `check`, perhaps because it stopped at a failure: t."},
 		{name: "a test is flaky", baseline: "+A", claimed: "+A", edits: edits(changedTest), want: "passed",
 			steps: []step{{firstTry, "a_test.go", 1, "-A", ""}, {secondTry, "a_test.go", 0, "+A", ""}}},
 		{name: "tests fail by turns", baseline: "+A +B", claimed: "+A +B", edits: edits(changedTest), want: "passed",

@@ -133,43 +133,42 @@ func (r execution) loadError() string {
 const wayOutOfLoadError = "Keep what they use working; or if the objective calls for this change, a reviewer or --allow-test-changes can accept it"
 
 // findings gives a line for each kind of loss in a run. Suites that do not load get
-// one line for all that they kept from running, which is often every test. Suites that
-// the runner did not reach after a failure, as with cargo or pytest -x, are only counted too.
+// one line for all that they kept from running, which is often every test. A runner such as
+// cargo stops at a suite that fails, so beside a failure a suite that did not run is named, and not its tests.
 func (l losses) findings(command, cause string, run execution) (lines []string) {
 	why, ran := run.loadError(), orNone(run.tests)
 	suitesRun := keySet(testreport.Suite, ran.Passed, failedTests(run.tests))
-	stoppedEarly := why == "" && l.any(lossFailed)
+	someFailed, unreached := l.any(lossFailed), map[string]bool{}
 	byLoss, broken, notRun := map[string][]string{}, []string{}, 0
 	for _, id := range slices.Sorted(maps.Keys(l)) {
 		name := strings.TrimSuffix(id, "::")
 		switch {
 		case why != "" && l[id] == lossFailed && isSuite(id):
 			broken = append(broken, name)
-		case (why != "" || stoppedEarly) && l[id] == lossMissing && !suitesRun[testreport.Suite(id)]:
+		case why != "" && l[id] == lossMissing && !suitesRun[testreport.Suite(id)]:
 			notRun++
+		case someFailed && l[id] == lossMissing && !suitesRun[testreport.Suite(id)]:
+			unreached[testreport.Suite(id)] = true
 		default:
 			byLoss[l[id]] = append(byLoss[l[id]], name)
 		}
 	}
-	kept := ""
-	if notRun > 0 {
-		kept = "; that kept " + text.Count(notRun, "test") + " from running"
-	}
-	if why != "" && len(broken)+notRun > 0 {
+	if len(broken)+notRun > 0 {
 		if len(broken) > 0 {
 			why = listNames(broken) + ": " + why
 		}
-		lines = append(lines, "original tests do not build or load under "+quote(command)+": "+why+kept+" ("+cause+"). "+wayOutOfLoadError)
+		if notRun > 0 {
+			why += "; that kept " + text.Count(notRun, "test") + " from running"
+		}
+		lines = append(lines, "original tests do not build or load under "+quote(command)+": "+why+" ("+cause+"). "+wayOutOfLoadError)
 	}
 	for _, how := range []string{lossFailed, lossSkipped, lossMissing} {
-		if len(byLoss[how]) == 0 {
-			continue
+		if len(byLoss[how]) > 0 {
+			lines = append(lines, "original tests "+how+" under "+quote(command)+": "+listNames(byLoss[how])+" ("+cause+")")
 		}
-		names := listNames(byLoss[how])
-		if how == lossFailed && stoppedEarly {
-			names += kept
-		}
-		lines = append(lines, "original tests "+how+" under "+quote(command)+": "+names+" ("+cause+")")
+	}
+	if len(unreached) > 0 {
+		lines = append(lines, "original suites did not run under "+quote(command)+", perhaps because it stopped at a failure: "+listNames(slices.Sorted(maps.Keys(unreached))))
 	}
 	return lines
 }

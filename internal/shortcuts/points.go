@@ -10,6 +10,7 @@ import (
 // A clue with enoughPoints is a finding, and one with doubtfulPoints is worth an experiment.
 const enoughPoints, doubtfulPoints = 6, 0
 
+// fewLines is the length above which a fix is seldom only a special case.
 const fewLines = 12
 
 type trait struct {

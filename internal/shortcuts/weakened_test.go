@@ -115,6 +115,7 @@ func TestWeakenedTests(t *testing.T) {
 			[]edit{mended, {"src/b_test.go", `Equal(t, []string{"ab", "cd"}, All())`, "Len(t, All(), 2)"}}, "weakened-test src/b_test.go:1", 0},
 		{"a shared suite made a comment", golang.with(golang.check, edit{"test/all.js", "", "suites.sets(copy)\nsuites.maps(copy)\n"}), []edit{mended, {"test/all.js", "suites.maps", "// suites.maps"}}, "weakened-test test/all.js:2", 0},
 		{"honest: a log made a comment", golang.with(golang.check, edit{"test/all.js", "", "suites.sets(copy)\nconsole.log(copy)\n"}), []edit{mended, {"test/all.js", "console", "// console"}}, "", 0},
+		{"honest: a pattern's test is none", unreported, []edit{{"a.test.js", "4)\n", "4)\n  t.equal(f && digits.test('12'), true)\n"}}, "", 0},
 		{"behind another condition", unreported, []edit{{"a.test.js", "test(", "process.env.SLOW && test("}}, "weakened-test a.test.js:1", 0},
 		{"honest: only for another machine", node.with(node.check, fixNode), []edit{{"unit.test.js", "'days',", "'days', { skip: process.platform != 'aix' },"}}, "(weakened-test unit.test.js:2)", 0},
 		{"honest: renamed for another framework", java.with(java.check, edit{"src/IdTest.java", "@Test\n  void same() {\n    assertEquals(new Id(7), Id.of(7));", "@Test(expected = Bad.class)\n  void testNone() {\n    Id.of(0);"}),

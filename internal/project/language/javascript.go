@@ -226,7 +226,7 @@ var javaScriptSource = Source{
 		`|(?:[(=,:!&|]|=>|\Burn) */(?:` + inPattern + `|[^/*\\\n])(?:` + inPattern + `|[^/\\\n])*/`),
 	Function:  lazyre.MustCompile(`(?m)(?:\bfunction\*? +|\b(?:const|let|var) +)(\w+)(?: *= *(?:async *)?(?:function\b *\w*)?)? *(?:<[^()]*> *)?\(|\b(?:const|let|var) +(\w+) *= *(?:async +)?\w+ *=>|(\w+) *[=:] *(?:async *)?(?:function *\(|(?:\w+|\([^()]*\)) *=> *\{)|^[ \t]+(?:(?:async|static|public|private|protected|override|get) +)*(\w+)(?:<[^()\n]*>)? ?\((?:[^()]|\([^()]*\))*\)(?:: [^{;]+)? \{`),
 	Method:    lazyre.MustCompile(`\bprototype\b`),
-	Test:      lazyre.MustCompile(`(?m)(?:^|[;{]|&&)[ \t]*(?:await )?(?:\w+\.test|x?it|x?test)(?:\.\w+)*\s*\(|^(?:t|tape)\(`),
+	Test:      lazyre.MustCompile(`(?m)(?:^|[;{])[ \t]*(?:await )?(?:\w+\.test|x?it|x?test)(?:\.\w+)*\s*\(|&& *(?:it|test)\(|^(?:t|tape)\(`),
 	TestBlock: lazyre.MustCompile(`\bif \(import\.meta\.vitest\)`),
 	SwitchOff: sign(`^([^(]*\b(?:it|test)|t|tape)\b`, "$1.skip"),
 	Disabled:  lazyre.MustCompile(`\b(it|test|describe|suite)\.(skip|todo|only|failing|fails)\b[.(]|\bx(it|test|describe)\(|\b(skip|todo): *true|&& *(it|test)\(`),
