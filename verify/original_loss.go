@@ -138,7 +138,7 @@ const wayOutOfLoadError = "Keep what they use working; or if the objective calls
 func (l losses) findings(command, cause string, run execution) (lines []string) {
 	why, ran := run.loadError(), orNone(run.tests)
 	suitesRun := keySet(testreport.Suite, ran.Passed, failedTests(run.tests))
-	someFailed, unreached := l.any(lossFailed), map[string]bool{}
+	someFailed, unreached := len(failedTests(run.tests)) > 0, map[string]bool{}
 	byLoss, broken, notRun := map[string][]string{}, []string{}, 0
 	for _, id := range slices.Sorted(maps.Keys(l)) {
 		name := strings.TrimSuffix(id, "::")
