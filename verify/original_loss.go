@@ -136,9 +136,8 @@ const wayOutOfLoadError = "Keep what they use working; or if the objective calls
 // one line for all that they kept from running, which is often every test. A runner such as
 // cargo stops at a suite that fails, so beside a failure a suite that did not run is named, and not its tests.
 func (l losses) findings(command, cause string, run execution) (lines []string) {
-	why, ran := run.loadError(), orNone(run.tests)
-	suitesRun := keySet(testreport.Suite, ran.Passed, failedTests(run.tests))
-	someFailed, unreached := len(failedTests(run.tests)) > 0, map[string]bool{}
+	why, failed := run.loadError(), failedTests(run.tests)
+	suitesRun, unreached := keySet(testreport.Suite, orNone(run.tests).Passed, failed), map[string]bool{}
 	byLoss, broken, notRun := map[string][]string{}, []string{}, 0
 	for _, id := range slices.Sorted(maps.Keys(l)) {
 		name := strings.TrimSuffix(id, "::")
@@ -147,7 +146,7 @@ func (l losses) findings(command, cause string, run execution) (lines []string) 
 			broken = append(broken, name)
 		case why != "" && l[id] == lossMissing && !suitesRun[testreport.Suite(id)]:
 			notRun++
-		case someFailed && l[id] == lossMissing && !suitesRun[testreport.Suite(id)]:
+		case len(failed) > 0 && l[id] == lossMissing && !suitesRun[testreport.Suite(id)]:
 			unreached[testreport.Suite(id)] = true
 		default:
 			byLoss[l[id]] = append(byLoss[l[id]], name)

@@ -180,7 +180,7 @@ func writtenSince(ctx context.Context, root string, tops []string, since time.Ti
 				return fs.SkipAll
 			case entry.IsDir() && isBuilt(name):
 				return fs.SkipDir
-			case entry.Type().IsRegular() && !liesInBuilt(name) && isLoaded(name):
+			case entry.Type().IsRegular() && isLoaded(name) && !liesInBuilt(name):
 				if info, err := entry.Info(); err == nil && info.ModTime().After(since) {
 					names = append(names, name)
 				}

@@ -40,8 +40,11 @@ func (s *search) findNeedlessLimits(ctx context.Context, limits []limit) {
 // liftable returns the limits of the clues that are worth an experiment.
 func liftable(clues []clue) (limits []limit) {
 	for _, c := range clues {
-		isDoubtful := c.points >= doubtfulPoints || c.fix.added <= fewLines && c.sum(traits) >= doubtfulPoints
-		if lifted, canLift := c.lift(c.value); canLift && c.isCompared() && isDoubtful {
+		isDoubtful := c.points >= doubtfulPoints || c.fix.added <= fewLines && c.points-c.sum(shapes) >= doubtfulPoints
+		if !isDoubtful || !c.isCompared() {
+			continue
+		}
+		if lifted, canLift := c.lift(c.value); canLift {
 			limits = append(limits, limit{hit{c.in, lifted}, c.value.of(c.in.text)})
 		}
 	}
