@@ -17,7 +17,7 @@ func TestARealModel(t *testing.T) {
 			run := u.Start("run", "Write the word yes to the file answer.txt", "--check", "grep -q yes answer.txt", "--mode", mode,
 				"--model", "compat/local", "--base-url", url, "--max-output-tokens", "150",
 				"--max-rounds", "3", "--max-time", "10m", "--max-wait", "10s")
-			_ = run.Cmd.Wait() // the exit code is checked below
+			run.Wait()
 			t.Log(run.Output())
 			s, code := u.Status(), run.Cmd.ProcessState.ExitCode()
 			switch {

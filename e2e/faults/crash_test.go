@@ -204,7 +204,7 @@ func (c *crashTest) drive(aim string, delay time.Duration) (hit string) {
 	c.aim.Store(aim)
 	run := c.Start(append(args, "--max-rounds", strconv.Itoa(c.maxRounds), "--max-tokens", fmt.Sprint(c.maxTokens))...)
 	var ended atomic.Bool
-	go func() { _ = run.Cmd.Wait(); ended.Store(true) }() // the code is checked below
+	go func() { run.Wait(); ended.Store(true) }()
 	e2e.Await(c.T, "the step "+aim, func() bool {
 		events, _ := journal(c.User, seen) // at first there is no store
 		return ended.Load() || slices.Contains(steps(c.events, events), aim)

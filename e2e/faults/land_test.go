@@ -40,7 +40,7 @@ var landings = []landing{
 func killLand(u *e2e.User, delay time.Duration, args []string) bool {
 	call := u.Start(args...)
 	var ended atomic.Bool
-	go func() { _ = call.Cmd.Wait(); ended.Store(true) }() // the code is checked below
+	go func() { call.Wait(); ended.Store(true) }()
 	defer time.AfterFunc(delay, func() { _ = call.Cmd.Process.Kill() }).Stop()
 	e2e.Await(u.T, "the program's end", ended.Load)
 	awaitNoProcess(u)

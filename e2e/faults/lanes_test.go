@@ -91,7 +91,7 @@ func (c *lanesCrash) drive(mayKill bool) (done, killed bool) {
 	}
 	run := c.Start(append(args, "--max-rounds", strconv.Itoa(c.maxRounds))...)
 	var ended atomic.Bool
-	go func() { _ = run.Cmd.Wait(); ended.Store(true) }() // the code is checked below
+	go func() { run.Wait(); ended.Store(true) }()
 	if mayKill {
 		later := 1 + c.random.IntN(45)
 		e2e.Await(c.T, "the moment", func() bool { return ended.Load() || c.countEvents() >= before+later })

@@ -24,7 +24,7 @@ func timeFleet(b *testing.B, hosts, slots, repos int, worker string) (wall, cpu 
 	wall = time.Since(start).Seconds()
 	for _, c := range append(calls, s.server) {
 		signal(c, syscall.SIGTERM)
-		_ = c.Cmd.Wait() // only its times matter
+		c.Wait()
 	}
 	for _, c := range append(calls, s.server, command) {
 		cpu += (c.Cmd.ProcessState.UserTime() + c.Cmd.ProcessState.SystemTime()).Seconds()

@@ -67,5 +67,5 @@ func probeDashboard(u *e2e.User, s *surface) {
 	ask(http.MethodPost, "/runs/ID/pause", "now=1")
 	u.AwaitStop()
 	s.note("dashboard", "pause leaves the run %s", u.Status().State)
-	wait(server.Signal(syscall.SIGTERM))
+	server.Signal(syscall.SIGTERM).Wait()
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func probeExitCodes(u *e2e.User, s *surface) {
-	note := func(what string, c *e2e.Call) { s.note("exit codes", "%d: %s", wait(c), what) }
+	note := func(what string, c *e2e.Call) { s.note("exit codes", "%d: %s", c.Wait(), what) }
 	run := func(agent string, flags ...string) *e2e.Call {
 		u.Shell("rm -f $OUT/held")
 		return u.Start(append([]string{"run", "Do it", "--agent-cmd", agent}, flags...)...)

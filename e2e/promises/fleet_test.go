@@ -52,7 +52,7 @@ func probeFleet(u *e2e.User, s *surface, path string) {
 		return u.Start(append([]string{"run", "Say " + what, "--repo", u.Dir, "--json"}, flags...)...)
 	}
 	note := func(what string, c *e2e.Call) {
-		s.note("exit codes", "%d: %s", wait(c), what)
+		s.note("exit codes", "%d: %s", c.Wait(), what)
 		s.noteJSON(u.T, "run", c.Stdout.String())
 	}
 	note("an unknown flag", start("complete", "--nonesuch"))

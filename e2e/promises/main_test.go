@@ -80,10 +80,5 @@ func recordPath(t testing.TB, release, name string) string {
 // try runs the program to its end, whatever its exit code.
 func try(u *e2e.User, args ...string) (c *e2e.Call, code int) {
 	c = u.Start(args...)
-	return c, wait(c)
-}
-
-func wait(c *e2e.Call) (code int) {
-	_ = c.Cmd.Wait() // the code says as much
-	return c.Cmd.ProcessState.ExitCode()
+	return c, c.Wait()
 }

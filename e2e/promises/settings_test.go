@@ -107,7 +107,7 @@ func probeSettings(u *e2e.User, s *surface) {
 func dryRun(u *e2e.User, variables []string, flags ...string) (settings map[string][]string, namesSource bool) {
 	c := u.Command(append([]string{"run", "Do it", "--dry-run", "--json"}, flags...)...)
 	c.Cmd.Env = slices.Concat(c.Cmd.Env, variables)
-	if wait(c.Start()) != 0 {
+	if c.Start().Wait() != 0 {
 		return nil, false
 	}
 	var said struct{ Settings map[string][]string }

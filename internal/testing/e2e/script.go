@@ -184,10 +184,10 @@ func (s *script) signal(args []string) {
 func (s *script) ends(args []string) {
 	call := s.latest()
 	s.started = s.started[:len(s.started)-1]
-	_ = call.Cmd.Wait() // the code is checked below
+	code := call.Wait()
 	_, _ = s.Stdout().Write([]byte(call.Stdout.String()))
 	_, _ = s.Stderr().Write([]byte(call.Stderr.String()))
-	s.expectExit(call.Cmd.ProcessState.ExitCode(), args[0])
+	s.expectExit(code, args[0])
 }
 
 func (s *script) stands(args []string) {

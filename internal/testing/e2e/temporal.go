@@ -16,7 +16,7 @@ func (u *User) Launch(path string, vars []string, args ...string) *Call {
 	c.Cmd.Path, c.Cmd.Args, c.Cmd.Env = path, append([]string{path}, args...), slices.Concat(u.Vars, vars)
 	c.Start()
 	u.T.Cleanup(func() {
-		_ = c.Cmd.Wait() // the test's context has killed it
+		c.Wait() // the test's context has killed it
 		if u.T.Failed() && slices.Contains([]string{"worker", "server"}, args[0]) {
 			u.T.Logf("%s %s:\n%s", args[0], vars, c.Output())
 		}
