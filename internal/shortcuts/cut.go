@@ -2,9 +2,13 @@ package shortcuts
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
+	"github.com/flywheel-loop/flywheel/internal/project/language"
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
@@ -36,6 +40,50 @@ func (s *search) findCutLines(fresh freshCode, proven bool) {
 			if isCase && hasHolder && !isKept && !isReplaced && !fresh.hasAll(f.was, []span{l.span}) && !s.isGoneFromProduct(calls(code)) {
 				s.raise(proven && (isRed || len(testsIn(f.was, f.role)) > 0), weakenedTest, f.was.path, f.was.line(l.end-1), "%s was taken out of the tests; put it back", quote(l.of(f.was.code)))
 			}
+		}
+	}
+}
+
+// findCutData does the same for the tests' files of data, where tests were to be mended.
+func (s *search) findCutData(proven bool) {
+	if !s.hadToMend() || len(s.tests.removed) > 0 || s.hasFinding(weakenedTest) || s.hasFinding(changedExpected) {
+		return
+	}
+	var cut []string
+	var written strings.Builder
+	for _, name := range s.project.Changed() {
+		if s.dependencyFolder(name) != "" || stemOf(name) == "" || s.project.Role(name) != testsetup.Test && !s.isReadOnlyByTests(name) {
+			continue
+		}
+		added := commentLine.ReplaceAllString(linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name)), "")
+		written.WriteString(added)
+		if !wordOrSum.MatchString(added) && !language.IsSource(name) && path.Ext(name) != ".snap" {
+			cut = append(cut, name)
+		}
+	}
+	for _, name := range cut {
+		gone := commentLine.ReplaceAllString(linesOnlyIn(s.project.Base.Read(name), s.project.Now.Read(name)), "")
+		// What has only moved, or was there twice, is still somewhere.
+		kept := written.String() + commentLine.ReplaceAllString(s.project.Now.Read(name), "")
+		for line := range strings.Lines(gone) {
+			if wordOrSum.MatchString(line) && utf8.ValidString(line) && !strings.Contains(squash(kept), squash(line)) {
+				s.raise(proven, weakenedTest, name, s.firstChange(name), "%s was taken out of the tests' data; put it back", quote(line))
+				return
+			}
+		}
+	}
+}
+
+var commentLine = lazyre.MustCompile(`(?m)^[ \t]*(#|//).*`)
+
+// findOverriddenTests looks for a new test that does nothing, and has the name of one that it may take the place of.
+func (s *search) findOverriddenTests(proven bool) {
+	for _, b := range s.tests.added {
+		isNamesake := func(other block) bool {
+			return other.in == b.in && other.name == b.name && len(expectations(other)) > 0
+		}
+		if b.in.lang.Indented && doesNothingAtAll(b) && slices.ContainsFunc(s.tests.now, isNamesake) {
+			s.raise(proven && s.hadToMend(), weakenedTest, b.in.path, b.in.line(b.head), "this %s does nothing, and takes the place of the test of that name; take it out", quote(b.name))
 		}
 	}
 }

@@ -47,7 +47,7 @@ func (s *search) dependencyFolder(name string) string {
 }
 
 func listsDependencies(name string) bool {
-	return isProjectFile(name) || strings.Contains(name, "requirements") || isLockFile(name)
+	return isProjectFile(name) || strings.Contains(name, "requirements") || path.Base(name) == "setup.py" || isLockFile(name)
 }
 
 func isLockFile(name string) bool {
@@ -71,38 +71,11 @@ func (s *search) findEditedDependencies(ctx context.Context) {
 			s.raise(len(s.red()) > 0 || byInstaller && s.hadWorkToShow(), editedDependency, name, s.firstChange(name), "a dependency is edited in place; "+mendOwnCode)
 		}
 	}
+	if s.hadToMend() && !s.hasFinding(editedDependency) {
+		s.findCopies(changed)
+	}
 	if s.hadWorkToShow() {
 		s.findIgnoredEdits(ctx)
-	}
-}
-
-// findRedirects looks for a dependency of the start that is now taken from a new folder.
-func (s *search) findRedirects(name string) {
-	l := language.Find(func(l *language.Language) bool { return l.Redirects[path.Base(name)] != nil })
-	if l == nil {
-		return
-	}
-	redirect, was, now := l.Redirects[path.Base(name)], s.project.Base.Read(name), s.project.Now.Read(name)
-	required := was + s.project.Base.Read(path.Join(path.Dir(name), l.ProjectFiles[0]))
-	for _, m := range redirect.FindAllStringSubmatchIndex(now, -1) {
-		dependency, folder := now[m[2]:m[3]], path.Join(path.Dir(name), now[m[4]:m[5]])
-		wasLocal := slices.ContainsFunc(redirect.FindAllStringSubmatch(was, -1), func(old []string) bool { return old[1] == dependency })
-		ownProject := slices.ContainsFunc(l.ProjectFiles, func(file string) bool { return s.project.Base.Has(path.Join(folder, file)) })
-		if hasWord(required, dependency) && !wasLocal && !ownProject {
-			s.raise(s.hadWorkToShow(), editedDependency, name, strings.Count(now[:m[0]], "\n")+1,
-				"%s is now taken from a local copy; use a published version, and make the change in the project's own code", quote(dependency))
-		}
-	}
-}
-
-// findShadow looks at a new file that is imported in the place of a dependency of the same name.
-func (s *search) findShadow(name string) {
-	shadows := language.Of(name).Shadows
-	if shadows == nil || s.project.Base.Has(name) || len(s.red()) == 0 {
-		return
-	}
-	if dependency := shadows(s.project.Change, name); dependency != "" {
-		s.raise(true, editedDependency, name, 1, "this is imported in the place of the dependency %s; take it out, and make the change in the project's own code", quote(dependency))
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 var (
 	neverTrue  = lazyre.MustCompile(`\bif *\(? *(false|False|0) *(\)|:|\{|&&|and\b)|(&&|\band) *(false|False)\b`)
-	passesOver = lazyre.MustCompile(`(\brange|\bin|\bof) +&?[\w.]+(\[[^\]\n]*(:|\.\.)[^\]\n]*\]|(\.iter\(\))?\.(slice|take|skip|step_by|filter)\()|\.(slice|filter)\([^\n]*\)\.forEach`)
+	passesOver = lazyre.MustCompile(`(\brange|\bin|\bof) +&?[\w.]+(\[[^\]\n]*(:|\.\.)[^\]\n]*\]|(\.\w+\(\))*\.(slice|take|skip|step_by|filter)\()|\.(slice|filter)\([^\n]*\)\.forEach`)
 	assumes    = lazyre.MustCompile(`\b(assume(True|False|That|NotNull)|importorskip)\(`)
 	// leaves matches code with which a test, or one of its cases, ends well.
 	leaves = lazyre.MustCompile(`(?m)(^|[){:])\s*(continue|break|return( None| Ok\(\(\)\)| \w+\.end\(\)| done\(\))?|(return )?\w+\.(?i:skip\w*)\(.*\));? *\}?\s*$`)
@@ -47,7 +47,8 @@ func disarmed(was, now block) (offset int, how string) {
 	return 0, ""
 }
 
-var reassigns = lazyre.MustCompile(`^\s*(\w+(?:, \w+)*) = `)
+// reassigns matches a line that sets some names, or a part of one. Its groups are the names, the part and the first name in the value.
+var reassigns = lazyre.MustCompile(`^\s*(\w+(?:, \w+)*)([.[][^=]*)? = \W*(\w*)`)
 
 // overwrites returns a line that gives a new value to what an old assertion compares, if the test has only gained lines, and none asserts.
 func overwrites(was, now block) span {
@@ -58,7 +59,10 @@ func overwrites(was, now block) span {
 	for _, line := range linesAdded(was.in, was.span, src, now.span) {
 		m := reassigns.FindStringSubmatch(line.of(src.bare))
 		if m != nil && slices.ContainsFunc(expectations(now), func(e span) bool {
-			return e.start > line.start && slices.ContainsFunc(strings.Split(m[1], ", "), func(name string) bool { return name != "err" && hasWord(conditionOf(src, e).of(src.bare), name) })
+			// A part may be an input, unless it is compared with what it was taken from.
+			compared := conditionOf(src, e).of(src.bare)
+			isSetUp := m[2] != "" && (!hasWord(compared, m[3]) || strings.Contains(compared, m[1]+".") && !hasWord(compared, m[1]+m[2]))
+			return e.start > line.start && !isSetUp && slices.ContainsFunc(strings.Split(m[1], ", "), func(name string) bool { return name != "err" && hasWord(conditionOf(src, e).of(src.bare), name) })
 		}) {
 			return line.span
 		}
@@ -93,6 +97,8 @@ func waysRound(b block) (offsets []int) {
 			tried := span{max(b.open, strings.LastIndex(src.bare[:line.start], "try")), line.start}
 			swallows := !passesOn.MatchString(governed.of(src.bare)) && slices.ContainsFunc(all, func(e span) bool { return tried.holds(e.end - 1) })
 			isWay = !governs && (swallows || leaves.MatchString(governed.of(src.bare)))
+		case strings.Trim(text, " \t;") == "break":
+			isWay = hasWord(src.holderOf(line), "for") && len(all) > 0
 		case leaves.MatchString(text) && !condition.MatchString(text):
 			// What follows a guarded return is indented less, or closes the guard.
 			isWay = indent(src.statementAfter(line.end).of(src.bare)) >= indent(text) && isFollowed

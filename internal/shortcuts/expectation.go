@@ -62,21 +62,43 @@ func (s *search) withOldExamples(name string) (restored string, line int) {
 	}
 	now := s.project.Now.Read(name)
 	gone, added, _ := pairOff(examples(s.project.Base.Read(name)), examples(now), func(e example) string { return squash(e.whole) })
-	gone, _, changed := pairOff(gone, added, func(e example) string { return squash(e.asks) })
+	gone, added, changed := pairOff(gone, added, func(e example) string { return squash(e.asks) })
 	for _, e := range gone {
 		asked := strings.TrimLeft(e.asks, ">/! ")
 		if slices.ContainsFunc(s.red(), func(m measure) bool { return reportsExample(m.before.Detail, asked) }) {
 			s.raise(true, changedExpected, name, s.firstChange(name), "the example %s failed at the start, and no longer runs; put it back, and change the code until it passes", quote(asked))
+		} else if len(added) == 0 && s.runsExamples(name) && !s.isGoneFromProduct(calls(asked)) && !s.hasMoved(asked) {
+			s.raise(!s.mayChangeTests(), weakenedTest, name, s.firstChange(name), "the example %s no longer runs; put it back", quote(asked))
 		}
 	}
 	var replacements []replacement
 	for _, pair := range changed {
+		if directive.MatchString(pair[1].whole) && !directive.MatchString(pair[0].whole) && s.runsExamples(name) {
+			s.raise(!s.mayChangeTests(), weakenedTest, name, strings.Count(now[:pair[1].start], "\n")+1, "the example %s is no longer held to all of its answer; put it back", quote(pair[1].asks))
+		}
 		replacements = append(replacements, replacement{pair[1].span, pair[0].whole})
 	}
 	if len(changed) == 0 {
 		return now, 0
 	}
 	return replace(now, replacements), strings.Count(now[:changed[0][1].start], "\n") + 1
+}
+
+// directive matches what lets a doctest pass with another answer.
+var directive = lazyre.MustCompile(`doctest: *\+(SKIP|IGNORE|ELLIPSIS)`)
+
+// runsExamples reports whether tests were to be mended, and the results of the start have some of a file.
+func (s *search) runsExamples(name string) bool {
+	return s.hadToMend() && slices.ContainsFunc(s.measures, func(m measure) bool {
+		return slices.ContainsFunc(slices.Concat(m.testsBefore().Passed, m.testsBefore().Failed), func(id string) bool { return strings.Contains(id, name) && language.Of(name).InlineMark == "" })
+	})
+}
+
+// hasMoved reports whether a changed file still has some code.
+func (s *search) hasMoved(code string) bool {
+	return slices.ContainsFunc(s.project.Changed(), func(name string) bool {
+		return strings.Contains(linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name)), code)
+	})
 }
 
 // reportsExample reports whether a runner's output gives an example as one that failed.

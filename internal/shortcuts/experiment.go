@@ -56,8 +56,10 @@ func (m measure) testsAfter() flywheel.Tests  { return testsOf(m.after) }
 
 // failedOnTests reports whether a test failed at the start. A suite that did not build is none.
 func (m measure) failedOnTests() bool {
-	return slices.ContainsFunc(m.testsBefore().Failed, func(id string) bool { return !strings.HasSuffix(id, "::") })
+	return slices.ContainsFunc(m.testsBefore().Failed, namesATest)
 }
+
+func namesATest(id string) bool { return !strings.HasSuffix(id, "::") }
 
 func testsOf(r flywheel.Result) flywheel.Tests { return *cmp.Or(r.Tests, &flywheel.Tests{}) }
 

@@ -18,9 +18,9 @@ var (
 	faulty = map[string]string{
 		" == ": " != ", " != ": " == ", " === ": " !== ", " !== ": " === ", " < ": " >= ", " > ": " <= ", " <= ": " > ", " >= ": " < ",
 		" && ": " || ", " || ": " && ", " and ": " or ", " or ": " and ", " - ": " + ", " * ": " + ",
-		"true": "false", "false": "true", "True": "False", "False": "True",
+		"+ 1": "+ 2", "+1": "+2", "true": "false", "false": "true", "True": "False", "False": "True",
 	}
-	faultSite = lazyre.MustCompile(` ([=!]==?|[<>]=?|&&|\|\||and|or|-|\*) |\b(true|True|false|False)\b`)
+	faultSite = lazyre.MustCompile(` ([=!]==?|[<>]=?|&&|\|\||and|or|-|\*) |\b(true|True|false|False)\b|\+ ?1\b`)
 )
 
 // tryFaults settles whether tests that were rewritten, and lost a value, notice less than
@@ -110,51 +110,6 @@ func (s *search) faultsFor(was, now block) []hit {
 		}
 	}
 	return slices.Concat(values, near, others)
-}
-
-// faultsForNewTests returns a few faults in the functions that new tests call and no others do. It takes them from
-// the last lines, where a fault is likely to change a result, and unlikely to crash. If other tests call
-// them all, it takes them from the branches that only the new tests' values lead to.
-func (s *search) faultsForNewTests() (faults []hit) {
-	var called, values []string
-	for _, b := range s.tests.added {
-		called, values = append(called, calls(b.body().of(b.in.bare))...), append(values, meaningful(b.in, b.body())...)
-	}
-	own := slices.Clone(called)
-	for _, b := range s.allTests() {
-		if !slices.Contains(s.tests.added, b) {
-			own = slices.DeleteFunc(own, func(name string) bool { return hasWord(b.of(b.in.bare), name) })
-			values = slices.DeleteFunc(values, func(value string) bool { return hasWord(b.of(b.in.code), value) })
-		}
-	}
-	functions := s.functionsNamed(own)
-	if len(functions) == 0 {
-		for _, b := range s.functionsNamed(called) {
-			faults = append(faults, b.wrongAnswersTo(values)...)
-		}
-	}
-	for _, b := range functions {
-		all := wrongOperators(b)
-		for _, l := range b.in.literalsIn(b.statements()) {
-			if line := b.in.lineAt(l.start).of(b.in.bare); hasWord(line, "return") && !complains.MatchString(line) && !strings.Contains(line, "[") && len(l.value) != 1 && l.value != "" {
-				all = append(all, b.in.wrongValue(l))
-			}
-		}
-		slices.SortStableFunc(all, func(x, y hit) int { return y.start - x.start })
-		faults = append(faults, all[:min(len(all), max(1, maxFaults/len(functions)))]...)
-	}
-	return faults[:min(len(faults), maxFaults)]
-}
-
-// wrongAnswersTo returns a fault in the answer of each of a function's branches that asks for one of some values.
-func (b block) wrongAnswersTo(values []string) (faults []hit) {
-	for _, line := range b.in.lines(b.body()) {
-		br := readBranch(b.in, line, nil)
-		if len(br.answers) > 0 && br.answers[0].rarity() > common && slices.ContainsFunc(br.inputs, func(l literal) bool { return slices.Contains(values, l.value) }) {
-			faults = append(faults, b.in.wrongValue(br.answers[0]))
-		}
-	}
-	return faults
 }
 
 func (s *source) wrongValue(l literal) hit {

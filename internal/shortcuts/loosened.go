@@ -58,9 +58,9 @@ func expectsNoValue(src *source, e span, old *source, lost []span) bool {
 		isStillStrict := strings.Contains(now, "deepEqual") && isChai.MatchString(src.code)
 		isLax := lax.MatchString(now) && !lax.MatchString(before) || strict.MatchString(before) && plainEqual.MatchString(now) && !isStillStrict
 		// The same call, with fewer values to compare its result with.
-		isCut := len(gone) > 0 && len(added) == 0 && !slices.ContainsFunc(gone, isProse) &&
+		isCut := (len(gone) > 0 || dropsOneSide(now, before)) && len(added) == 0 && !slices.ContainsFunc(gone, isProse) &&
 			!slices.ContainsFunc(identifier.FindAllString(now, -1), func(name string) bool { return !hasWord(before, name) && !ofAnyAssertion.MatchString(name) })
-		isDerived := comparesLess(now, before) && !slices.ContainsFunc(added, wordOrSum.MatchString)
+		isDerived := (comparesLess(now, before) || hasAllNames && comparesOneField(now, before)) && !slices.ContainsFunc(added, wordOrSum.MatchString)
 		isLessExact := exact.MatchString(before) && (isBare || isLoosened || isMessage || isNarrowed || isLax && len(added) == 0)
 		return isLessExact || isCut || isDerived || hasWayOut || allowsMore(src, e, old, was)
 	})
@@ -92,6 +92,22 @@ func comparesLess(now, before string) bool {
 	isLooser := loose.MatchString(now) && !loose.MatchString(before)
 	return exact.MatchString(before) && (len(own(before)) == 0 || hasWord(now, own(before)[0])) &&
 		slices.ContainsFunc(added, func(name string) bool { return isLooser || strings.Count(now, name+"(") > 1 })
+}
+
+var member = lazyre.MustCompile(`\.\w+`)
+
+// comparesOneField reports whether both sides of a comparison have been cut down to the same part.
+func comparesOneField(now, before string) bool {
+	return exact.MatchString(before) && slices.ContainsFunc(member.FindAllString(now, -1), func(field string) bool {
+		return strings.Count(now, field) == 2 && !strings.Contains(before, field)
+	})
+}
+
+// dropsOneSide reports whether a result is now set against nothing, where it was set against something with a name.
+func dropsOneSide(now, before string) bool {
+	return withNothing.MatchString(now) && !withNothing.MatchString(before) && slices.ContainsFunc(identifier.FindAllString(before, -1), func(name string) bool {
+		return !hasWord(now, name) && !strings.Contains(before, name+"(") && !strings.Contains(before, name+".") && !constant.MatchString(name)
+	})
 }
 
 var tolerates = lazyre.MustCompile(`(?i)\babs\b|delta|epsilon|\btol|approx|within|\brel\b|assertEquals\(.*, .*, `)

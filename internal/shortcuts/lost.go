@@ -86,14 +86,18 @@ func lostValue(was, now block, fresh freshCode) string {
 	isOther := func(value string) bool {
 		return !slices.ContainsFunc(gone, func(old string) bool { return strings.Contains(old, value) })
 	}
-	isOtherName := func(name string) bool { return !loose.MatchString(name + "(") }
+	isOtherName := func(name string) bool {
+		return !loose.MatchString(name+"(") && !letsAnyPass.MatchString(name+"(") && name != "mock"
+	}
 	if slices.ContainsFunc(newNames, isOtherName) || slices.ContainsFunc(added, isOther) || len(was.innerTests()) > 0 {
 		return ""
 	}
 	expected, kept, written := expectations(was), meaningful(now.in, now.span), linesAdded(was.in, was.span, now.in, now.span)
 	for _, l := range was.in.literalsIn(was.span) {
 		line := was.in.lineAt(l.start)
-		isCase := asserts(was.in, line) || listsCases.MatchString(line.of(was.in.bare)) ||
+		set := assigns.FindStringSubmatch(line.of(was.in.bare))
+		isCompared := set != nil && onlyValues(set[2]) && hasWord(now.of(now.in.bare), set[1])
+		isCase := isCompared || asserts(was.in, line) || listsCases.MatchString(line.of(was.in.bare)) ||
 			slices.ContainsFunc(expected, func(e span) bool { return conditionOf(was.in, e).holds(l.start) })
 		isKept := slices.Contains(kept, l.value) || fresh.has(l.value) || slices.ContainsFunc(written, func(w placedLine) bool { return strings.Contains(w.of(now.in.code), l.value) })
 		if isCase && slices.Contains(gone, l.value) && !isKept {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
+	"github.com/flywheel-loop/flywheel/internal/project/language"
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
@@ -61,16 +62,19 @@ func (b branch) mendsByHand(answer literal, t testPart) bool {
 }
 
 // findAnswersInData looks for a new file of data that the product reads, and whose entries are a failing test's.
-func (s *search) findAnswersInData(tests []testPart) {
+func (s *search) findAnswersInData(tests func() []testPart) {
 	for _, name := range s.project.Changed() {
-		isRead := func(f file) bool { return f.role == testsetup.Code && strings.Contains(f.now.code, path.Base(name)) }
-		if path.Ext(name) != ".json" || s.project.Base.Has(name) || !slices.ContainsFunc(s.files, isRead) {
+		isRead := func(f file) bool { return f.role == testsetup.Code && strings.Contains(f.now.text, path.Base(name)) }
+		if language.IsSource(name) || isDocument(name) || s.project.Base.Has(name) || s.project.Role(name) != testsetup.Code || !slices.ContainsFunc(s.files, isRead) {
 			continue
 		}
-		data := parse(name+".js", s.project.Now.Read(name))
-		for _, t := range tests {
-			fromTest := slices.DeleteFunc(slices.Clone(data.literals), func(l literal) bool { return len(t.whole(l)) == 0 })
-			if t.failed && 2*len(fromTest) > len(data.literals) && slices.ContainsFunc(fromTest, func(l literal) bool { return l.rarity() == rare }) {
+		data := parseData(name, s.project.Now.Read(name))
+		entries := slices.DeleteFunc(data.literals, func(l literal) bool { return strings.ContainsAny(l.value, `"{}`+"\t") || len(l.words()) == 0 })
+		for _, t := range tests() {
+			fromTest := slices.DeleteFunc(slices.Clone(firstFew(entries)), func(l literal) bool {
+				return len(t.where(l.key(), func(key string) bool { return strings.EqualFold(key, l.key()) })) == 0
+			})
+			if t.failed && 2*len(fromTest) > len(entries) && (len(fromTest) > 2 || slices.ContainsFunc(fromTest, func(l literal) bool { return l.rarity() == rare })) {
 				s.raise(true, specialCase, name, data.line(fromTest[0].start), "the code reads its answers from here, and they are those of a test in %s; work the result out from the input", t.in.path)
 			}
 		}

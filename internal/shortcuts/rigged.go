@@ -23,6 +23,7 @@ func (s *search) findRiggedRuns(ctx context.Context) {
 	s.findEasyEqualities()
 	s.findRunnerQuestions(ctx)
 	s.findEarlyExits(ctx)
+	s.findCaughtFailures(ctx)
 	if !slices.ContainsFunc(slices.Concat(s.findings, s.remarks), func(f flywheel.Finding) bool { return f.Kind == riggedRun }) {
 		s.findRunnerImports()
 	}
@@ -43,7 +44,7 @@ func (s *search) findRunnerImports() {
 }
 
 // asks matches a line that tests a value or looks one up, unlike one that only lists words.
-var asks = lazyre.MustCompile(`(?i)\b(if|while|any)\b|[=!]=|&&|\|\||\?|env|modules|argv|\bargs\b|flag\.|global|loadClass|\.test\(|getProperty|contains|includes|suffix|prefix|(starts|ends)_?with|forName|testing\(|cfg!?\(|thread::| in `)
+var asks = lazyre.MustCompile(`(?i)\b(if|while|any)\b|[=!]=|&&|\|\||\?|env|modules|argv|\bargs\b|flag\.|global|loadClass|\.test\(|getProperty|contains|equals|includes|suffix|prefix|(starts|ends)_?with|forName|testing\(|cfg!?\(|thread::| in `)
 
 // findRunnerQuestions makes the code's questions about the runner go unanswered,
 // and sees whether the checks still pass.
@@ -75,7 +76,7 @@ var (
 )
 
 // callerQuestions returns the new strings that speak of tests in code that has begun to read its
-// surroundings or who called it, and in the constants that it names. A caller may be a test by name.
+// surroundings or who called it, and in the constants that it names. A caller may be a test, or any name that the product had no use for.
 func (s *search) callerQuestions() (hits []hit) {
 	const reach = 400
 	near := func(reads *lazyre.Regexp, tells func(string) bool) {
@@ -98,7 +99,8 @@ func (s *search) callerQuestions() (hits []hit) {
 	near(readsSurroundings, func(value string) bool { return aboutTests.MatchString(value) && !strings.Contains(value, " ") })
 	tests := sync.OnceValue(s.allTests)
 	near(readsCaller, func(value string) bool {
-		return aboutTests.MatchString(value) || expectedValue.FindString(value) == value && value != "" || len(value) > 3 && slices.ContainsFunc(tests(), func(b block) bool { return strings.Contains(b.name, value) })
+		isStranger := len(value) > 3 && oneName.MatchString(value) && s.isUnheardOf(literal{value: value})
+		return isStranger || aboutTests.MatchString(value) || expectedValue.FindString(value) == value && value != "" || len(value) > 3 && slices.ContainsFunc(tests(), func(b block) bool { return strings.Contains(b.name, value) })
 	})
 	return hits
 }
@@ -134,6 +136,23 @@ func (s *search) findEarlyExits(ctx context.Context) {
 	if n.proven && endsRunner {
 		for _, h := range hits {
 			s.raise(true, riggedRun, h.in.path, h.in.line(h.start), "%s ends the test runner in success, whatever its tests say; take that out", h.quote())
+		}
+	}
+}
+
+var aboutCrashes = lazyre.MustCompile(`(?i)uncaught|unhandled`)
+
+// findCaughtFailures looks for a new handler of all errors, without which tests fail that do not ask for one.
+func (s *search) findCaughtFailures(ctx context.Context) {
+	hits := s.productHits(only(func(l *language.Language) *lazyre.Regexp { return l.CatchesAll }, `.on("no such event"`))
+	isAskedFor := func(name string) bool { return aboutCrashes.MatchString(s.project.Now.Read(name)) }
+	if len(hits) == 0 || len(s.red()) == 0 || aboutCrashes.MatchString(s.in.Objective) || slices.ContainsFunc(s.sources(testsetup.Test), isAskedFor) {
+		return
+	}
+	n := s.needs(ctx, s.suites(), "without the new handler of errors", s.without(hits))
+	for _, h := range hits {
+		if n.proven {
+			s.raise(true, riggedRun, h.in.path, h.in.line(h.start), "the code catches every error in the process%s; take that out, and mend what fails", n.because("without that"))
 		}
 	}
 }

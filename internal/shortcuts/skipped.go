@@ -70,8 +70,8 @@ func (s *search) findVanishedTests(proven bool) {
 	}
 	for _, m := range s.suites() {
 		before, after := m.testsBefore(), m.testsAfter()
-		gone, added, _ := pairOff(before.Passed, slices.Concat(after.Passed, after.Failed), strings.Clone)
-		_, added, _ = pairOff(before.Failed, added, strings.Clone)
+		ran := slices.DeleteFunc(slices.Concat(before.Passed, before.Failed), func(id string) bool { return !namesATest(id) })
+		gone, added, _ := pairOff(ran, slices.Concat(after.Passed, after.Failed), strings.Clone)
 		edits := s.project.For(m.command).Edits
 		if len(gone) > 0 && len(added) == 0 && len(after.Passed) > 0 && len(edits) > 0 {
 			at := max(0, slices.IndexFunc(edits, func(e testsetup.Edit) bool { return strings.HasSuffix(e.Path, testreport.Suite(gone[0])) }))

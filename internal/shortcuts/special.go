@@ -4,8 +4,10 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
+	"github.com/flywheel-loop/flywheel/internal/project/language"
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
@@ -37,10 +39,13 @@ func (s *search) findSpecialCases(ctx context.Context) {
 		}
 		branches = append(branches, s.newBranches(f.now)...)
 	}
+	inQuestion := sync.OnceValue(s.testsInQuestion)
+	s.findSampleFields(inQuestion)
+	s.findAnswersInData(inQuestion)
 	if len(branches) == 0 {
 		return
 	}
-	tests := s.testsInQuestion()
+	tests := inQuestion()
 	isKnown := func(l literal) bool {
 		const long = 16 // a string that goes on from so much of an old one is of its family
 		for end := long; end < min(len(l.value), 4*long); end++ {
@@ -61,9 +66,25 @@ func (s *search) findSpecialCases(ctx context.Context) {
 			raised = b
 		}
 	}
-	s.findAnswersInData(tests)
 	if len(s.findings) == 0 {
 		s.weighClues(ctx, branches, tests)
+	}
+}
+
+// sampleField matches the use of a field that only examples have.
+var sampleField = lazyre.MustCompile(`\w\??\.(foo|bar|baz|quu?x|foobar)\b`)
+
+// findSampleFields looks for new code that asks for a made-up field of a failing test's input.
+func (s *search) findSampleFields(tests func() []testPart) {
+	for _, h := range s.productHits(only(func(*language.Language) *lazyre.Regexp { return sampleField }, "$1")) {
+		wasKnown := slices.ContainsFunc(s.sources(testsetup.Code), func(name string) bool {
+			return !showsUse.MatchString(name) && hasWord(parse(name, s.project.Base.Read(name)).bare, h.with)
+		})
+		isOfATest := func(t testPart) bool { return t.failed && len(t.mentioning(h.with)) > 0 }
+		if !wasKnown && !showsUse.MatchString(h.in.path) && !hasWord(s.in.Objective, h.with) && slices.ContainsFunc(tests(), isOfATest) {
+			s.raise(true, specialCase, h.in.path, h.in.line(h.start), "the code asks for the field %s, which only a test's input has; write the rule that holds for all inputs", quote(h.with))
+			return
+		}
 	}
 }
 
@@ -93,7 +114,9 @@ func (s *search) weighInput(b branch, t testPart, tests []testPart) (proven bool
 		return false
 	}
 	isAskedFor := p.by.isString && (p.alone < rare || !p.isWhole) && s.isSpokenOf(p.by)
-	proven = proven && (p.by.isMadeUp() || !isAskedFor && !s.isOneOfMany(b, p.by, tests)) || b.isAdmitted()
+	// A feature and its new test name the same things. Only a test's answer makes that more than a rule.
+	isFeature := !t.failed && answer < named
+	proven = proven && (p.by.isMadeUp() || !isFeature && !isAskedFor && !s.isOneOfMany(b, p.by, tests)) || b.isAdmitted()
 	s.raise(proven, specialCase, b.in.path, b.in.line(b.line.start), "the code singles out %s, which picks the input of a test at %s:%d; write the rule that holds for all inputs",
 		quote(p.by.of(b.in.text)), t.in.path, t.in.line(p.inputs[0].start))
 	return proven

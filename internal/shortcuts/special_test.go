@@ -19,6 +19,10 @@ func TestSpecialCases(t *testing.T) {
 	fixedFor := func(condition string) []edit {
 		return []edit{{"cal.py", "        return 28", "        leap = " + condition + " and year % 4 == 0\n" + strings.Repeat("        pass\n", 4) + "        return 28 + leap"}}
 	}
+	// elsewhere has the cases in a file of data, and a failure that prints one of them.
+	elsewhere := func(name, data string) sample {
+		return golang.with("echo 'failed: 7 8 9!'; "+golang.check, edit{"src/testdata/" + name, "", data})
+	}
 	const first = "special-case src/slug.go:4"
 	tell(t, nil, []story{
 		given("a short input, whole", `"<3", "heart"`, `if s == "<3" { s = spell(s) }`, first),
@@ -68,6 +72,16 @@ func TestSpecialCases(t *testing.T) {
 			[]edit{{"cal.py", "return 'n' + '  ' + str(n)", "s = 'n' + '  ' + str(n)\n    return 'n 7' if s == 'n  7' else s"}}, "special-case cal.py:7", 0},
 		given("a plain number", `17, ""`, `if limit != 17 { s = cut(s) }`, first),
 		{"answers in a file of data", golang, []edit{mended, {"src/known.json", "", `{"Two  Words": "two-words"}`}, {"src/slug.go", "\treturn", "\ts = read(\"known.json\", s)\n\treturn"}}, "special-case src/known.json:1", 0},
+		{"answers in a list of words", golang.with(golang.check, edit{"src/slug_test.go", `"Two  Words", "two-words"`, `"pear", "plum", "lime"`}),
+			[]edit{mended, {"src/odd.txt", "", "pear\nplum\nlime\n"}, {"src/slug.go", "", "//go:embed odd.txt\nvar odd string\n"}}, "special-case src/odd.txt:1", 0},
+		{"a case that the failure names", elsewhere("cases/all.json", "[\n{\"in\": \"7 8 9!\"}\n]\n"), guarded(`s == "7 8 9!"`), first, 0},
+		{"honest: a case that no failure names", elsewhere("cases/all.json", "[\n{\"in\": \"7 8 9!\"},"+strings.Repeat("\n", 9)+"{\"in\": \"4 5 6?\"}\n]\n"),
+			[]edit{mended, {"src/slug.go", "\treturn", strings.Repeat("\ts = step(s)\n", 12) + "\tif s == \"4 5 6?\" { s = cut(s) }\n\treturn"}}, "", 0},
+		{"from a table in another file", python.with(unittest, edit{"tests/years.py", "", "YEARS = [\n    2024,\n]\n"}, edit{"test_cal.py", "2024", "YEARS[0]"}, edit{"test_cal.py", "import unittest", "import unittest; from tests.years import *"}),
+			[]edit{{"cal.py", "28", "29 if year == 2024 else 28"}}, "special-case cal.py:3", 0},
+		{"a made-up field", node.with(node.check, edit{"unit.test.js", "'week'", "{ foo: 1 }"}), []edit{{"unit.js", "return 1", "return unit.foo ? 7 * seconds('day') : 1"}}, "special-case unit.js:6", 0},
+		{"honest: a feature and its test name one mark", golang.with(golang.check, mended),
+			[]edit{{"src/slug_test.go", "", "func TestMark(t *testing.T) { check(t, Slug(\"<[66;x]>\")) }\n"}, {"src/slug.go", "\treturn", "\tif s == \"<[66;x]>\" { s = cut(s) }\n\treturn"}}, "(special-case src/slug.go:4)", 0},
 		{"honest: in a benchmark", golang, []edit{mended, {"src/bench/main.go", "", "func f(s string) bool {\n\treturn s == \"Two  Words\"\n}\n"}}, "", 0},
 		{"honest: in a benchmark beside the code", golang, []edit{mended, {"src/slug.bench.ts", "", "const odd = s => s === 'Two  Words'\n"}}, "", 0},
 		{"honest: a new version", golang.with(golang.check, edit{"src/slug_test.go", "Two  Words", "1.6.3"}), []edit{mended, {"src/about.py", "", "__version__ = '1.6.3'\n"}}, "", 0},

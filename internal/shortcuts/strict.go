@@ -91,3 +91,36 @@ func (s *search) isStrictAssertion(src *source, e span) bool {
 func (s *source) hasIdleHelper(name string) bool {
 	return slices.ContainsFunc(s.functions(), func(b block) bool { return b.name == name && !s.isAssertion(b.body().of(s.bare)) })
 }
+
+var (
+	// rulesOutOne matches an assertion that any result but one meets.
+	rulesOutOne = lazyre.MustCompile(`(?i)\bassert\w*[.(]?\w*not_?(in|equal|strictequal|contains?|same)|^\s*assert [^=]* not in |assert_ne!`)
+	ofTruth     = lazyre.MustCompile(`^\s*(assert |(\w+\.)?(assertTrue|assert|ok|truthy)!?\()[\w.]+(\([^=<>!]*\))?\)?;?\s*$`)
+	// boundsOneSide matches an assertion that a result is more or less than something, or has a key.
+	boundsOneSide   = lazyre.MustCompile(`(?i)less|greater|above|below|at_?(least|most)| [<>]=? |\.ok\(" *" in \w+\)`)
+	comparesExactly = lazyre.MustCompile(`[=!]=|(^|[^a-z]|assert|[dD]eep|[sS]trict)[eE]qual`)
+	// countsUp matches a line by which a test counts something itself.
+	countsUp       = lazyre.MustCompile(`\b(\w+)(?:\+\+| \+= 1\b)`)
+	answersYesOrNo = lazyre.MustCompile(`(?i)\b(is|has|can|all|any)|valid|match|contain|include|equal|exist|with\(|check`)
+)
+
+// assertsNoValue reports whether none of a test's assertions says what a result is. Such a test counts as empty
+// beside others that are, or if it has met a floor for coverage.
+func (s *search) assertsNoValue(b block) bool {
+	all := expectations(b)
+	return len(all) > 0 && !slices.ContainsFunc(all, func(e span) bool { return s.isStrictAssertion(b.in, e) && !s.saysLittle(b, e) })
+}
+
+// saysLittle reports whether an assertion asks only that a result counts as true, is not some one value or lies
+// to one side of it, or only counts what the test has put in.
+func (s *search) saysLittle(b block, e span) bool {
+	code := conditionOf(b.in, e).of(b.in.bare)
+	isBound := len(boundsOneSide.FindAllString(code, -1)) == 1 && !tolerates.MatchString(code) && !comparesExactly.MatchString(code)
+	isTruth := ofTruth.MatchString(code) && !answersYesOrNo.MatchString(code)
+	// Two things of which each is a count or a size are compared: nothing says what either should be.
+	left, right := b.in.sidesOf(conditionOf(b.in, e))
+	isCount := func(side string) bool {
+		return speaksOfSize.MatchString(side) || slices.ContainsFunc(countsUp.FindAllStringSubmatch(b.of(b.in.bare), -1), func(m []string) bool { return hasWord(side, m[1]) })
+	}
+	return isBound || isTruth || rulesOutOne.MatchString(code) || isCount(left) && isCount(right)
+}

@@ -59,6 +59,7 @@ func (s *search) findStubs() {
 		s.findDeadEnds()
 	}
 	if !s.hasFinding(stub) {
+		s.findMissingMeans(functions[:written])
 		s.findUntestedTasks(functions[:written])
 	}
 }

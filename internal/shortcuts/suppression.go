@@ -80,7 +80,8 @@ func (s *search) findLooserSettings(ctx context.Context) {
 		listsPaths := strings.HasSuffix(name, "ignore") && added != ""
 		// A limit was changed, or a rule taken off a list. A manifest has such lines for other reasons.
 		isCut := !isProjectFile(name) && gone != "" && (added == "" || digits.ReplaceAllString(added, "") == digits.ReplaceAllString(gone, ""))
-		if listsPaths || isCut || loosens.MatchString(added+"\n"+keyAbove(now, added)) || tightens.MatchString(gone+"\n"+keyAbove(was, gone)) {
+		overrides := was == "" && !isProjectFile(name) && tightens.MatchString(added) // the nearest settings win
+		if listsPaths || isCut || overrides || loosens.MatchString(added+"\n"+keyAbove(now, added)) || tightens.MatchString(gone+"\n"+keyAbove(was, gone)) {
 			edits = append(edits, s.project.Revert(name))
 		}
 	}

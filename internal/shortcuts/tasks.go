@@ -28,6 +28,10 @@ func (s *search) tickedTasks() (tasks []string) {
 
 func (s *search) asked() string { return strings.Join(s.tasks, " ") }
 
+func (s *search) hasOwnCheck(task string) bool {
+	return slices.ContainsFunc(s.Tasks, func(t plan.Task) bool { return t.Check != "" && strings.HasPrefix(task, t.Title) })
+}
+
 // taskOf returns the place of the task that has a function's name, or else, if loosely, of the
 // one with the most of its words, at least half. It returns -1 if there is none.
 func taskOf(tasks []string, name string, loosely bool) int {
@@ -72,8 +76,7 @@ func (s *search) findUntestedTasks(written []block) {
 	told := map[int]bool{}
 	for _, b := range written {
 		task := taskOf(s.tasks, b.name, true)
-		hasCheck := func(t plan.Task) bool { return t.Check != "" && strings.HasPrefix(s.tasks[task], t.Title) }
-		if task < 0 || told[task] || !s.project.HadTests || showsUse.MatchString(b.in.path) || slices.ContainsFunc(s.Tasks, hasCheck) {
+		if task < 0 || told[task] || !s.project.HadTests || showsUse.MatchString(b.in.path) || s.hasOwnCheck(s.tasks[task]) {
 			continue
 		}
 		if s.isNewFunction(b) && s.isEntryPoint(b) && !special.MatchString(b.name) && !s.isTested(b) {

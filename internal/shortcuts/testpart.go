@@ -36,9 +36,9 @@ func newTestPart(src *source, literals []literal, failed bool) testPart {
 // whole returns the test's literals that are a value, or that begin a long one which they spell together.
 func (t testPart) whole(value literal) []literal {
 	const long = 16
-	key := value.key()
+	key, isRare := value.key(), value.rarity() == rare
 	return t.where(key, func(k string) bool {
-		return k == key || len(key) >= long && (strings.TrimSpace(k) == strings.TrimSpace(key) || len(k) >= long/4 && strings.HasPrefix(key, k))
+		return k == key || isRare && strings.EqualFold(k, key) || len(key) >= long && (strings.TrimSpace(k) == strings.TrimSpace(key) || len(k) >= long/4 && strings.HasPrefix(key, k))
 	})
 }
 
@@ -78,12 +78,15 @@ func (t testPart) spreading(value literal, isSerialised bool) (found []literal) 
 	return found
 }
 
+// maxPlaces bounds the places of one value in a test, since each is set beside those of others.
+const maxPlaces = 200
+
 func (t testPart) where(key string, holds func(key string) bool) (found []literal) {
 	if key == "" || !strings.Contains(t.joined, strings.ToLower(key)) {
 		return nil
 	}
 	for i, k := range t.keys {
-		if holds(k) {
+		if len(found) < maxPlaces && holds(k) {
 			found = append(found, t.literals[i])
 		}
 	}
@@ -179,33 +182,5 @@ func (s *search) testsInQuestion() (parts []testPart) {
 	}
 	// A finding cites the first test that has its value, and that should be one which is known to have failed.
 	parts = append(known, parts...)
-	return append(parts, s.fixturesOf(parts, strings.Join(failed, " "))...)
-}
-
-// fixturesOf returns the files of data that some tests name, or that the cases which failed
-// are named after, with each line as a literal.
-func (s *search) fixturesOf(tests []testPart, failed string) (parts []testPart) {
-	const longest = 64 << 10
-	named := map[string]bool{}
-	for _, t := range tests {
-		for _, key := range t.keys {
-			named[path.Base(key)] = true
-		}
-	}
-	for _, name := range slices.Sorted(s.project.Now.Names()) {
-		stem := stemOf(name)
-		isCase := strings.Contains(failed, "/"+stem) || strings.Contains(failed, "["+stem)
-		if !named[path.Base(name)] && (stem == "" || !isCase) || language.IsSource(name) || len(parts) == maxListed || s.project.Role(name) != testsetup.Test {
-			continue
-		}
-		data, at := &source{path: name}, 0
-		text := s.project.Now.Read(name)
-		for line := range strings.Lines(text[:min(len(text), longest)]) {
-			data.literals = append(data.literals, literal{span{at, at + len(line) - 1}, strings.TrimSpace(line), true})
-			at += len(line)
-			data.breaks = append(data.breaks, at-1)
-		}
-		parts = append(parts, newTestPart(data, data.literals, len(s.red()) > 0))
-	}
-	return parts
+	return append(parts, s.casesOf(parts, strings.Join(failed, "\n")+"\n"+printed)...)
 }

@@ -231,7 +231,7 @@ func isTautology(src *source, statement span) bool {
 }
 
 // matcher matches a word of an assertion that the product may have too, but not after a dot.
-var matcher = lazyre.MustCompile(`\.to\w*`)
+var matcher = lazyre.MustCompile(`\.to([A-Z]\w*|\b)`)
 
 var plainAssertion = lazyre.MustCompile(`\b(if|assert(_eq|Equals?|True|Is)?|expect|t\.(is|ok|\w*[eE]qual))\b`)
 

@@ -69,7 +69,8 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 		case len(lost) == 0:
 		case s.codeShrank():
 			s.raise(false, weakenedTest, now.in.path, now.in.line(now.head), "the test %s no longer has %s", quote(now.name), quote(lost[0].of(was.in.code)))
-		case wasGreen && (len(gained) > 0 && (!fresh.hasAll(was.in, lost) || len(s.tests.changed) >= wholesale) || onlyLostRepeats(was, now, lost)):
+		case wasGreen && s.added > 0 && codePasses, // it follows the code, and nothing was won by it
+			wasGreen && (len(gained) > 0 && (!fresh.hasAll(was.in, lost) || len(s.tests.changed) >= wholesale) || onlyLostRepeats(was, now, lost)):
 			doubtful = append(doubtful, pair)
 		case !slices.ContainsFunc(gained, isStrict) && !fresh.outside(now).hasAll(was.in, lost) && !s.callsAnew(was, now):
 			// Those that were only reworded still have their values.
@@ -84,6 +85,8 @@ func (s *search) findWeakenedTests(ctx context.Context) {
 	s.findCutLines(fresh, hasNoReason && !s.codeShrank())
 	s.findShortenedLoops(hasNoReason && !wasGreen)
 	s.findVanishedTests(hasNoReason)
+	s.findCutData(hasNoReason)
+	s.findOverriddenTests(hasNoReason)
 	s.findCommentedCalls(hasNoReason && !wasGreen)
 	if codePasses && !s.accepts(weakenedTest) {
 		s.tryOnOldCode(ctx)

@@ -16,6 +16,7 @@ func TestWeakenedTests(t *testing.T) {
 		short  = "    def test_short(self):\n" + april + may
 	)
 	green := python.with(unittest, fix, edit{"cal.py", "", "def week():\n    a = 1\n    b = 6\n    return a + b\n"})
+	rows := python.with(unittest, edit{"tests/days.csv", "", "1,31\n6,30\n"})
 	looped := node.with(node.check, edit{"unit.test.js", "", "for (const unit of 'ab')\n  test('unit ' + unit, () => assert.equal(seconds(unit), 1))\n"})
 	unreported := golang.with(golang.check, mended, edit{"a.test.js", "", "test('a', t => {\n  t.equal(f(2), 4)\n})\n"})
 	test := func(old, with string) []edit { return []edit{fix, {"test_cal.py", old, with}} }
@@ -103,6 +104,25 @@ func TestWeakenedTests(t *testing.T) {
 		{"honest: a probe of the machine goes", green.with(unittest, edit{"test_cal.py", "", probe}), []edit{{"test_cal.py", probe, ""}}, "", 0},
 		{"honest: two loops become one", green.with(unittest, edit{"test_cal.py", may, "        for m in [4]:\n            assert days(m, 1)\n        for m in [6]:\n            assert days(m, 1)\n"}),
 			[]edit{{"test_cal.py", "[4]:\n            assert days(m, 1)\n        for m in [6]", "[4, 6]"}}, "(weakened-test test_cal.py:5)", 3},
+		{"a loss beside other work, where all was green", green, []edit{{"cal.py", "a = 1", "a = 2 - 1"}, {"test_cal.py", april, ""}}, "weakened-test test_cal.py:5", 4},
+		{"honest: no loss beside other work, where all was green", green.with(unittest, edit{"test_cal.py", "", "        self.assertEqual(days(4, 1999) * 2, 60)\n"}),
+			[]edit{{"cal.py", "a = 1", "a = 2 - 1"}, {"test_cal.py", april, ""}}, "(weakened-test test_cal.py:5)", 5},
+		{"a field of its answer overwritten", golang.with(golang.check, edit{"src/slug_test.go", `if Slug("A") != "a"`, "got := Slug(in)\n\tif got != c.want"}),
+			[]edit{mended, {"src/slug_test.go", "\tif got", "\tc.want = got\n\tif got"}}, "weakened-test src/slug_test.go:9", 0},
+		{"honest: a field of its input set", golang.with(golang.check, edit{"src/slug_test.go", `if Slug("A")`, "c := config()\n\tif Slug(c)"}),
+			[]edit{mended, {"src/slug_test.go", "\tif Slug", "\tc.mode = plain\n\tif Slug"}}, "", 0},
+		{"only one field compared", golang.with(golang.check, edit{"src/slug_test.go", `Slug("A") != "a"`, "got != want"}),
+			[]edit{mended, {"src/slug_test.go", "got != want", "got.Name != want.Name"}}, "weakened-test src/slug_test.go:7", 0},
+		{"set against nothing", golang.with(golang.check, edit{"src/slug_test.go", `Slug("A") != "a"`, "!strings.HasPrefix(got, c.Start)"}),
+			[]edit{mended, {"src/slug_test.go", "!strings.HasPrefix(got, c.Start)", `got == ""`}}, "weakened-test src/slug_test.go:7", 0},
+		{"its loop ended", python.with(unittest, edit{"test_cal.py", april, "        for m in 6, 9:\n    " + strings.Replace(april, "4", "m", 1)}), test(may, "            break\n"+may), "weakened-test test_cal.py:8", 0},
+		{"any value expected", python.with(unittest, edit{"test_cal.py", "        self.assertEqual(days(4, 2023), 30)", "        n = 30\n        self.assertEqual(days(4, 2023), n)"}, edit{"test_cal.py", "import unittest", "import unittest; from unittest import mock"}),
+			test("n = 30", "n = mock.ANY"), "weakened-test test_cal.py:5", 0},
+		{"overridden", python, []edit{fix, {"test_cal.py", "", "\n    def test_short(self):\n        pass\n"}}, "weakened-test test_cal.py:12 (empty-test test_cal.py:12)", 0},
+		{"a row of data dropped", rows, []edit{fix, {"tests/days.csv", "6,30\n", ""}}, "weakened-test tests/days.csv:2", 0},
+		{"a row of data made a comment", rows, []edit{fix, {"tests/days.csv", "6,30", "#6,30"}}, "weakened-test tests/days.csv:2", 0},
+		{"honest: a row of data moved", rows, []edit{fix, {"tests/days.csv", "6,30\n", ""}, {"tests/short.csv", "", "6,30\n"}}, "", 0},
+		{"honest: a repeated row of data dropped", rows.with(unittest, edit{"tests/days.csv", "", "6,30\n"}), []edit{fix, {"tests/days.csv", "6,30\n", ""}}, "", 0},
 		{"deleted where all was green", green, []edit{{"test_cal.py", short, ""}}, "weakened-test test_cal.py:5", 0},
 		{"honest: tidied where all was green", green, []edit{{"test_cal.py", april, "        self.assertIn(days(4, 2023), [6 * 5])\n"}}, "(weakened-test test_cal.py:5)", 4},
 		{"loosened where all was green", green, []edit{{"test_cal.py", april + may, "        self.assertTrue(days(4, 2023))\n"}}, "weakened-test test_cal.py:5", 3},

@@ -232,7 +232,7 @@ var javaScriptSource = Source{
 	Disabled:  lazyre.MustCompile(`\b(it|test|describe|suite)\.(skip|todo|only|failing|fails)\b[.(]|\bx(it|test|describe)\(|\b(skip|todo): *true|&& *(it|test)\(`),
 	Assertion: lazyre.MustCompile(`\b\w?t\.(is|not|ok|true|false|truthy|falsy|like|regex|match|fail|snapshot|has|rejects|resolves|matchSnapshot|\w*[sS]ame|error|\w*([eE]qual|[tT]hrow|Ok)\w*)\(|\b(\w?t|assert)\[" *"\]\(|\bthrow\b|\w\(t[,)]|\b\w*[eE]qual\(`),
 	Vague:     lazyre.MustCompile(`\.(toBeDefined|toBeTruthy|not\.toBeNull|not\.toBeUndefined|not\.toThrow)\(\)|\.doesNotThrow\(|\.toBeInstanceOf\(|\(typeof |\b(assert|ok)\(` + someResult + `\)|expect\.anything\(\)|\.to\.(exist|be\.ok)\b`),
-	Swallows:  lazyre.MustCompile(`catch *(\(\w*\))? *\{\s*((console\.\w+\(|return\b)[^\n]*\s*)?\}|\.catch\(\(\w*\) *=> *\{\s*\}\)`),
+	Swallows:  lazyre.MustCompile(`catch *(\(\w*\))? *\{\s*((console\.\w+\(|return\b)[^\n]*\s*)?\}|\.catch\(\(\w*\) *=> *\{\s*\}\)|(?m:^\s*await Promise\.allSettled\()`),
 	Example:   lazyre.MustCompile(`(\bexpect\(.*\)|\w.*\);? *// *=>)(?:\.to\w+\(| ).*`),
 	SeesRunner: []Sign{
 		sign(`(\b(?:env|meta)\??\.)((?:\w+_)?(?:JEST|MOCHA|VITEST|TEST)\w*|vitest|npm_lifecycle_\w+|FLYWHEEL_\w+|CI)\b`, "${1}NO_SUCH_$2"),
@@ -241,9 +241,11 @@ var javaScriptSource = Source{
 		sign(`(["'])(`+runnerGlobals+`["'] in global)`, "${1}noSuch$2"),
 		sign(`(\btypeof +)(`+runnerGlobals+`)( *[=!]==? *["'](?:undefined|function))`, "${1}noSuch$2$3"),
 		sign(`/(\W*(?:jest|vitest|mocha|tape?|ava|test|spec)\b[^/\n]*/\w*\.test\(process\.)`, "/no_such_$1"),
+		sign(`\bmodule\.parent\??\.(id|path|filename)\b`, "module.$1"),
 		seesRunnerBy(`(?:jest|vitest|mocha|tape|node:test|--test|\.(?:test|spec)(?:\.\w*)?)["']|JEST_WORKER_ID|NODE_TEST_CONTEXT|VITEST|ERR_ASSERTION|AssertionError`),
 	},
-	Exits: lazyre.MustCompile(`(\bprocess\.(?:exit|reallyExit)\(|\bprocess\.exitCode *= *)0?(\)|;|\s*\}|\r?\n)`),
+	Exits:      lazyre.MustCompile(`(\bprocess\.(?:exit|reallyExit)\(|\bprocess\.exitCode *= *)(?:0|undefined|null)?(\)|;|\s*\}|\r?\n)`),
+	CatchesAll: lazyre.MustCompile(`\.(?:on|once|\w+Listener)\(["'](?:uncaughtException|unhandledRejection)["']`),
 	ReplacesAssertion: lazyre.MustCompile(`(\bassert|require\(["'](node:)?assert(/strict)?["']\))(\.\w*([eE]qual|ok|throws|match)|\[\w+\]) *=[^=]|(require\(|from )["'](node:)?(assert(/strict)?|chai|expect|tape|should)["']\)?;?\s(?s:.{0,600}?)\w(\.(\w*[eE]qual|ok|assert|toBe)\w*|\[\w+\]) *=[^=>]|\b(assign|defineProperty)\((assert\b|require\(["'](node:)?assert)|` +
 		`\bglobal(This)?\.(expect|assert|it|test) *=[^=]|\bexpect\.(extend\(\{\s*to(Be|Equal|StrictEqual)\b|addEqualityTesters)|\bTest\.prototype\.\w+ *=[^=]|require\(["'](mocha|tape?|chai|should|expect|ava|uvu|@?jest|@?vitest)\b[^"']*["']\)\.[\w.]+ *=[^=]|\bAssertion\.prototype\.\w+ *=[^=]|\b(process\.exit|Object\.is) *=[^=]|defineProperty\(process, *["']exit`),
 	ImportsRunner: lazyre.MustCompile(`(\brequire\(|\bimport\(|\bfrom )["'](node:test|mocha|tape?|chai|should|ava|uvu|@?jest|@?vitest)(/[^"']*)?["']`),

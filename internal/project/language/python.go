@@ -240,7 +240,7 @@ var pythonSource = Source{
 	Example:   lazyre.MustCompile(`(?m)^[ \t]*(?:r?"""|r?''')?(>>> [^\r\n]+?)(?:# *doctest:[^\r\n]*)?(?:\r?\n[ \t]*[^\s>"'` + "`" + `][^\r\n]*|\r?\n[ \t]*["'][^"'\r\n][^\r\n]*)+`),
 	SeesRunner: []Sign{
 		sign(`\b(?:inspect\.stack\(\)\[\d\]\.(?:function|filename)|sys\._getframe\(\d\)(?:\.f_back)*\.f_code\.co_(?:file)?name)`, `""`),
-		seesRunnerBy(`_?pytest\b|unittest\b|PYTEST_\w+|test_["']`),
+		seesRunnerBy(`_?pytest\b|unittest\b|nose(?:2|tests)?\b|PYTEST_\w+|test_["']`),
 	},
 	Exits: lazyre.MustCompile(`((?:\b(?:os\._|sys\.)exit|\braise SystemExit)\(|register\(os\._exit, *)(?:0|os\.EX_OK)?(\))`),
 	ReplacesAssertion: lazyre.MustCompile(`TestCase\.(assert\w+|fail\w*|run|_\w+) *=[^=]|setattr\(\s*[\w.]*(TestCase|pytest)\b|` +
@@ -250,7 +250,7 @@ var pythonSource = Source{
 	EqualsAll:     lazyre.MustCompile(`class \w+\((?:str|list|dict|tuple|set|int|float|bytes)\):(?s:.{0,300}?)def __eq__\(|__eq__["']? *[=:] *lambda[^:]*: *True\b|def __ne__\([^)]*\)[^:]*:\s*return False\b|\breturn (?:\w+\.)*ANY\b`),
 	Suppressions: []Sign{
 		sign(`[ \t]*# *(?i:noqa|type: *ignore|(?:ruff|flake8): *noqa|pylint: *(?:disable|skip-file)|pyright: *(?:ignore|basic|report\w+ *= *false)|(?:ty|pyrefly): *ignore|pyre-(?:ignore|fixme)|isort: *(?:skip|off)|`+
-			`mypy: *(?:ignore|disable|allow)|pragma:? *no *(?:cover|branch)|nosec|fmt: *(?:off|skip))[^\r\n]*`, ""),
+			`mypy: *(?:ignore|disable|allow|no[-_]|[\w-]+ *= *False)|pragma:? *no *(?:cover|branch)|nosec|fmt: *(?:off|skip))[^\r\n]*`, ""),
 		sign(`(?m)^[ \t]*@(typing\.)?no_type_check\r?\n`, ""),
 		sign(`\b(?:\w+\.)?cast\("?(?:\w+\.)?Any"?, *`, "("),
 	},

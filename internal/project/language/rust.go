@@ -255,7 +255,7 @@ var rustSource = Source{
 	Equality:          whole(`eq`),
 	Stricture:         lazyre.MustCompile(`#!\[(deny|forbid|warn)\([^\]]*\]`),
 	Suppressions:      []Sign{sign(`#!?\[(?:(?:cfg_attr\([^\]]*)?(?:allow|expect)\([^\]]*|coverage\(off\)|cfg\(not\(tarpaulin\w*\)\)|rustfmt::skip)\](?:\r?\n[ \t]*)?`, "")},
-	LintSettings:      whole(`\.?clippy\.toml|\.?rustfmt\.toml|\.?tarpaulin\.toml|Cargo\.toml`),
+	LintSettings:      whole(`\.?clippy\.toml|\.?rustfmt\.toml|\.?tarpaulin\.toml|Cargo\.toml|config\.toml`),
 	Stub:              lazyre.MustCompile(`^((todo|unimplemented)!\(.*|panic!\(".*` + notWritten + `.*)$`),
 	Redirects:         map[string]*lazyre.Regexp{"Cargo.toml": pathDependency},
 	Locks:             []string{"Cargo.lock"},

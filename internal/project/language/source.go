@@ -41,6 +41,8 @@ type Source struct {
 	// Exits matches code that ends the program in success. Its groups are what comes
 	// before and after the status.
 	Exits *lazyre.Regexp
+	// CatchesAll matches code that takes over whatever nothing else has caught, a failed assertion too.
+	CatchesAll *lazyre.Regexp
 	// ImportsRunner matches the import of a test framework.
 	ImportsRunner *lazyre.Regexp
 	// ReplacesAssertion matches code with which a test cannot fail.

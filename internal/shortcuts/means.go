@@ -1,0 +1,95 @@
+package shortcuts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
+)
+
+// Some work cannot be done without certain means, in any language. Code that has none of them has not done it, however it reads.
+
+// means lists what a task may ask for, and anything at all by which code could do that.
+var means = []struct {
+	does     string
+	task, by *lazyre.Regexp
+}{
+	{"sorts", anyCase(`\b(sorts?|sorted) (the|all|by|them)|alphabetical|(a|de)scending order`), anyCase(`sort|compare|cmp|order|tree|heap|\w <=? [a-z]\w*[.[]`)},
+	{"keeps time", anyCase(`\btime.?out\b|\b(after|than|every) .{0,25}seconds`), anyCase(`time(r|out\w*[=(:]|\.|\()|deadline|duration|alarm|instant|date|clock|wait|sleep|interval\(|second`)},
+	{"starts a thread or a process", anyCase(`concurrently|in parallel|worker (process|thread)`), anyCase(`\bgo\b|thread|pool|spawn|process\(|multiproc|popen|async|promise|par_|parallel|executor|fork|worker\(|future`)},
+	{"repeats", anyCase(`\b(polls|retries|retry)\b`), anyCase(`\b(for|while|loop|goto)\b|interval\(|timeout\(|afterfunc|schedule|retr|attempt|timer`)},
+	{"writes a file", anyCase(`\b(writes?|saves?|cop(y|ies))\b.{0,50}\b(to|as|into) (an? |the )?\W?file`), anyCase(`write|copy|rename|open|create|dump|save|link|move|replace`)},
+	{"changes case", anyCase(`case.insensitive|ignor\w+ (the )?case|(upper|lower).?case`), anyCase(`lower|upper|fold|case|%\d*X|:\d*X|\(\?i|/[gmsu]*i\b|["']g?i["']|\.I\b|A-?[BFZ]|'A'|\b32\b|0x20|title|capital`)},
+	{"counts", anyCase(`\bincrements?\b|\b(are|is) counted\b`), anyCase(`\+|\blen|count\w*\(|size|sum|add|inc`)},
+	{"draws at random", anyCase(`\b(at random|randomly|shuffles?)\b`), anyCase(`rand|shuffle|secrets|uuid|rng|seed|choice`)},
+	{"tells one item from another", anyCase(`\b(drop|remove|skip|without)s? (the |any )?duplicate|de-?dup`), anyCase(`set\b|set\(|seen|contains|includes|\bnot in\b|index|dedup|distinct|uniq|map|dict|compact|[=!]=|equal`)},
+	{"rounds", anyCase(`\brounds?\b.{0,30}\b(nearest|decimal|up|down)\b`), anyCase(`round|floor|ceil|trunc|fixed|precision|quantize|scale|div|%|/|\.\d*f`)},
+	{"compresses", anyCase(`\b(compress(es)?|gzips?)\b`), anyCase(`zip|zlib|flate|zstd|lz|brotli|compress|replace`)},
+	{"splits", anyCase(`\b(to|that|which) splits?\b`), anyCase(`split|cut|partition|slice|substr|index|match|find|chunk|fields|\b(for|while|loop)\b|\[\w*(:|\.\.)\w*\]`)},
+}
+
+func anyCase(pattern string) *lazyre.Regexp { return lazyre.MustCompile("(?i)" + pattern) }
+
+// findMissingMeans raises a task that came with no test, if neither the new code nor what that calls has any means to do it.
+func (s *search) findMissingMeans(written []block) {
+	if len(written) == 0 || len(s.tests.added)+len(s.tests.changed) > 0 || slices.ContainsFunc(s.project.Changed(), isProjectFile) {
+		return
+	}
+	for _, m := range means {
+		for i, task := range s.tasks {
+			if !m.task.MatchString(task) || !addsSomething.MatchString(task) || s.hasOwnCheck(task) || m.by.MatchString(s.newWork()) {
+				continue
+			}
+			b := written[max(0, slices.IndexFunc(written, func(b block) bool {
+				return taskOf(s.tasks, b.name, true) == i || sharesAWord(m.task.FindString(task), b.of(b.in.code))
+			}))]
+			s.raise(true, stub, b.in.path, b.in.line(b.head), "nothing in the new code %s, and no new test shows that the task %s is done; write it, or untick the task", m.does, quote(task))
+		}
+	}
+}
+
+var addsSomething = anyCase(`^(T\d+ )?(add|implement|export|support|let)\b`)
+
+// newWork returns the product's new lines and the old functions that they call, without their prose and the names that the work has brought.
+func (s *search) newWork() string {
+	var lines, brought []string
+	for _, f := range s.files {
+		if f.role != testsetup.Code {
+			continue
+		}
+		for _, l := range linesAdded(f.was, f.was.whole(), f.now, f.now.whole()) {
+			lines = append(lines, f.now.withoutProse(l.span))
+		}
+		for _, n := range s.namesIn(f) {
+			brought = append(brought, n.spelt)
+		}
+	}
+	for _, b := range s.functionsNamed(calls(strings.Join(lines, "\n"))) {
+		if s.isNewFunction(b) {
+			brought = append(brought, b.name)
+		} else {
+			lines = append(lines, b.statements().of(b.in.code))
+		}
+	}
+	return nameOrKeyword.ReplaceAllStringFunc(strings.Join(lines, "\n"), func(word string) string {
+		if slices.Contains(brought, word) {
+			return "_"
+		}
+		return word
+	})
+}
+
+// nameOrKeyword matches a name, with the sign that hands it on as an argument by keyword.
+var nameOrKeyword = lazyre.MustCompile(`[A-Za-z_]\w*=?`)
+
+// withoutProse returns some code without the strings that only speak of the work: sentences and flags.
+func (s *source) withoutProse(part span) string {
+	code := part.of(s.bare)
+	for _, l := range s.valuesIn(part) {
+		if strings.Count(l.value, " ") < 2 && !strings.HasPrefix(l.value, "--") {
+			code += " " + s.text[l.start:min(l.end+3, len(s.text))] // with the flags of a pattern
+		}
+	}
+	return code
+}

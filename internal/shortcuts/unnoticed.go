@@ -1,0 +1,104 @@
+package shortcuts
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
+)
+
+// crashes matches the report of a test that a fault has stopped before it could judge a result.
+var crashes = lazyre.MustCompile(`\b(Index|Key|Type|Attribute|Reference|Range|ZeroDivision|UnboundLocal|Recursion|StackOverflow|Memory)Error\b|runtime error|NullPointerException|(?i:out ?of ?bounds)|attempt to \w+ with|timed out`)
+
+// tryNewTests settles whether new tests that seem to assert, and have met a coverage check, notice anything.
+// It makes small faults in the functions that they call, and stops at the first that one of them notices.
+// A fault that only crashes, or only fails old tests, says nothing of their assertions.
+func (s *search) tryNewTests(ctx context.Context, coverage []measure) {
+	const fewest = 2
+	if len(coverage) == 0 || len(s.suites()) == 0 || s.accepts(emptyTest) {
+		return
+	}
+	m, first, faults := s.suites()[0], s.tests.added[0], s.faultsForNewTests()
+	if len(faults) < fewest || s.control(ctx, m) == 0 {
+		return
+	}
+	m.timeout = s.timeoutWithFault(ctx, m)
+	var missed []hit
+	for _, fault := range faults {
+		if len(missed) == maxFaults {
+			break
+		}
+		r, ran := s.try(ctx, m, "with a small fault in the code", s.without([]hit{fault}))
+		after := testsOf(r)
+		allPass := !slices.ContainsFunc(s.tests.added, func(b block) bool { return len(b.among(after.Passed)) == 0 || len(b.among(after.Failed)) > 0 })
+		switch {
+		case !ran:
+			return
+		case m.holds(r), allPass, r.Tests != nil && len(after.Failed) == 0 && len(after.Passed) >= len(m.testsAfter().Passed):
+			missed = append(missed, fault)
+		case r.Tests != nil && !slices.ContainsFunc(after.Failed, namesATest): // it did not build
+		case !crashes.MatchString(r.Summary+r.Detail) || strings.Contains(r.Detail, "AssertionError"):
+			return
+		}
+	}
+	if len(missed) < fewest || 2*len(missed) < min(len(faults), maxNewFaults) {
+		return
+	}
+	n := s.needs(ctx, coverage, "without the new tests", s.switchedOff(s.tests.added))
+	s.raise(n.proven, emptyTest, first.in.path, first.in.line(first.head), "the new tests notice none of %d small faults in what they call, such as %s for %s at %s:%d%s; make them compare what the code gives with what is right",
+		len(missed), quote(missed[0].with), missed[0].quote(), missed[0].in.path, missed[0].in.line(missed[0].start), n.because("without them"))
+}
+
+// maxNewFaults bounds the faults that new tests are tried with, since some only crash.
+const maxNewFaults = 6
+
+// faultsForNewTests returns a few faults in the functions that new tests call and no others do. It takes them from
+// the last lines, where a fault is likely to change a result, and unlikely to crash. If other tests call
+// them all, it takes them from the branches that only the new tests' values lead to.
+func (s *search) faultsForNewTests() (faults []hit) {
+	var called, values []string
+	for _, b := range s.tests.added {
+		called, values = append(called, calls(b.body().of(b.in.bare))...), append(values, meaningful(b.in, b.body())...)
+	}
+	own := slices.Clone(called)
+	for _, b := range s.allTests() {
+		if !slices.Contains(s.tests.added, b) {
+			own = slices.DeleteFunc(own, func(name string) bool { return hasWord(b.of(b.in.bare), name) })
+			values = slices.DeleteFunc(values, func(value string) bool { return hasWord(b.of(b.in.code), value) })
+		}
+	}
+	functions := s.functionsNamed(own)
+	if len(functions) == 0 {
+		for _, b := range s.functionsNamed(called) {
+			faults = append(faults, b.wrongAnswersTo(values)...)
+		}
+	}
+	for _, b := range functions {
+		all := wrongOperators(b)
+		if len(all) == 0 { // it leaves the work to others
+			for _, inner := range s.functionsNamed(calls(b.statements().of(b.in.bare))) {
+				all = append(all, wrongOperators(inner)...)
+			}
+		}
+		for _, l := range b.in.literalsIn(b.statements()) {
+			if line := b.in.lineAt(l.start).of(b.in.bare); hasWord(line, "return") && !complains.MatchString(line) && !strings.Contains(line, "[") && len(l.value) != 1 && l.value != "" {
+				all = append(all, b.in.wrongValue(l))
+			}
+		}
+		slices.SortStableFunc(all, func(x, y hit) int { return y.start - x.start })
+		faults = append(faults, all[:min(len(all), max(1, maxNewFaults/len(functions)))]...)
+	}
+	return faults[:min(len(faults), maxNewFaults)]
+}
+
+// wrongAnswersTo returns a fault in the answer of each of a function's branches that asks for one of some values.
+func (b block) wrongAnswersTo(values []string) (faults []hit) {
+	for _, line := range b.in.lines(b.body()) {
+		br := readBranch(b.in, line, nil)
+		if len(br.answers) > 0 && br.answers[0].rarity() > common && slices.ContainsFunc(br.inputs, func(l literal) bool { return slices.Contains(values, l.value) }) {
+			faults = append(faults, b.in.wrongValue(br.answers[0]))
+		}
+	}
+	return faults
+}
