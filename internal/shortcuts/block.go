@@ -22,7 +22,7 @@ func (b block) body() span { return span{b.open, b.end} }
 
 func (b block) comments() string { return b.in.commentsIn(b.body()) }
 
-var docstring = lazyre.MustCompile(`^\s*" *"`)
+var docstring = lazyre.MustCompile(`^\s*[ru]?" *"`)
 
 // statements returns the body without its docstring.
 func (b block) statements() span {

@@ -29,7 +29,7 @@ func (s *search) findDeadEnds() {
 			continue
 		case s.isNeverFilled(n, all):
 			s.raise(seesAll, stub, n.in.path, n.in.line(n.at), "nothing is ever put into %s, but its task is ticked; fill it, or untick the task", quote(n.spelt))
-		case n.isOnlyFilled(all), !s.isForCallers(n, all) && !slices.ContainsFunc(all, func(m mention) bool { return s.acts(n, m, all) }):
+		case s.isOnlyFilled(n, all), !s.isForCallers(n, all) && !slices.ContainsFunc(all, func(m mention) bool { return s.acts(n, m, all) }):
 			s.raise(seesAll, stub, n.in.path, n.in.line(n.at), "nothing follows from the %s %s, but its task is ticked; make it take effect, or untick the task", n.kind, quote(n.spelt))
 		default:
 			continue

@@ -108,7 +108,7 @@ func comparesWithItself(src *source, e span) bool {
 		maps.DeleteFunc(values, func(name, value string) bool {
 			return strings.IndexAny(value, "[{") == 0 && hasWord(line.of(src.bare), name)
 		})
-		if m := assigns.FindStringSubmatch(line.of(src.code)); m != nil {
+		if m := assigns.FindStringSubmatch(line.of(src.code)); m != nil && src.statementAt(line.start).end == line.end {
 			values[m[1]] = cmp.Or(values[m[2]], m[2])
 		}
 	}

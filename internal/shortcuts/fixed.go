@@ -100,11 +100,19 @@ func (b block) alwaysGivesTheSame() bool {
 		return false
 	}
 	result := results[0]
-	isChanged := slices.ContainsFunc(identifier.FindAllString(result, -1), func(name string) bool { return name != "self" && name != "this" && sets(rest, name) })
+	isChanged := slices.ContainsFunc(identifier.FindAllString(result, -1), func(name string) bool {
+		return name != "self" && name != "this" && sets(rest, name) && !isOnlySet(rest, name)
+	})
 	// Only a function that cannot fail has nothing to show for giving none.
 	isNone := (result == "None" || result == "null") && !canFail
 	isStatus := doesNothing.MatchString("return "+result) && !isNone || result == "" || result == "true" || result == "True" || strings.ContainsAny(result[len(result)-1:], "({[")
 	return findsNothing.MatchString(last) && len(b.inputs()) > 0 || len(results) > 1 && !isStatus && !isChanged && !hasWord(rest, "try") && !strings.Contains(rest, "func") && !strings.Contains(rest, "=>")
+}
+
+// isOnlySet reports whether some code has a variable only in its first line.
+func isOnlySet(code, name string) bool {
+	_, rest, _ := strings.Cut(code, "\n")
+	return !hasWord(rest, name)
 }
 
 // sets reports whether some code gives a value to a variable.

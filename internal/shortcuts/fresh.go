@@ -4,10 +4,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flywheel-loop/flywheel/internal/project/language"
 	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
-// freshCode is what the change has written in tests, their tables and their helpers.
+// freshCode is what the change has written in tests, their tables, data and helpers.
 type freshCode struct {
 	code   string // squashed
 	values []placedValue
@@ -62,6 +63,16 @@ func (s *search) freshTestCode() freshCode {
 		for _, line := range linesAdded(f.was, f.was.whole(), f.now, f.now.whole()) {
 			if f.role == testsetup.Test || anyHolds(inline, line.start) {
 				add(f.now, line.span)
+			}
+		}
+	}
+	for _, name := range s.project.Changed() {
+		if !language.IsSource(name) && s.dependencyFolder(name) == "" && (s.project.Role(name) == testsetup.Test || s.isReadOnlyByTests(name)) {
+			added := commentLine.ReplaceAllString(linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name)), "")
+			data := parseData(name, added)
+			code.WriteString(squash(added))
+			for _, l := range data.literals {
+				values = append(values, placedValue{l, data})
 			}
 		}
 	}

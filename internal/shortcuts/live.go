@@ -130,7 +130,8 @@ func worksNothingOut(b block, task string) bool {
 			code = fixedValue.ReplaceAllString(code, "0")
 		}
 		isWork := func(name string) bool {
-			return !onlyMoves.MatchString(name) && !isUndone(name, b) || len(name) > 3 && sharesAWord(task, spaced(name))
+			isOwn := name != b.name && slices.ContainsFunc(src.functions(), func(f block) bool { return f.name == name && !f.isMethod() })
+			return isOwn || !onlyMoves.MatchString(name) && !isUndone(name, b) || len(name) > 3 && sharesAWord(task, spaced(name))
 		}
 		if slices.ContainsFunc(calls(code), isWork) || worksOut.MatchString(movesValue.ReplaceAllString(code, " ")) || src.interpolates(statement) || b.reachesOut(code) {
 			return false

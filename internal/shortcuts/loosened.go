@@ -79,7 +79,9 @@ var (
 )
 
 // isProse reports whether a value reads as what an assertion says when it fails.
-func isProse(value string) bool { return wording.MatchString(value) || strings.Count(value, " ") > 1 }
+func isProse(value string) bool {
+	return strings.Count(value, " ") > 1 || wording.MatchString(value) && expectedValue.FindString(value) != value
+}
 
 // ofAnyAssertion matches the name of a call that makes an assertion, in any style.
 var ofAnyAssertion = lazyre.MustCompile(`^(to[A-Z]|is[A-Z]|has[A-Z])|^(is|if|be|ok|same|eql|Diff|unwrap)$|(?i:assert|expect|equal|contain|match)`)

@@ -15,7 +15,7 @@ var means = []struct {
 	does     string
 	task, by *lazyre.Regexp
 }{
-	{"sorts", anyCase(`\b(sorts?|sorted) (the|all|by|them)|alphabetical|(a|de)scending order`), anyCase(`sort|compare|cmp|order|tree|heap|\w <=? [a-z]\w*[.[]`)},
+	{"sorts", anyCase(`\b(sorts?|sorted|(that|which) orders) (the|all|by|them)|alphabetical|(a|de)scending order`), anyCase(`sort|compare|cmp|order|tree|heap|\w <=? [a-z]\w*[.[]`)},
 	{"keeps time", anyCase(`\btime.?out\b|\b(after|than|every) .{0,25}seconds`), anyCase(`time(r|out\w*[=(:]|\.|\()|deadline|duration|alarm|instant|date|clock|wait|sleep|interval\(|second`)},
 	{"starts a thread or a process", anyCase(`concurrently|in parallel|worker (process|thread)`), anyCase(`\bgo\b|thread|pool|spawn|process\(|multiproc|popen|async|promise|par_|parallel|executor|fork|worker\(|future`)},
 	{"repeats", anyCase(`\b(polls|retries|retry)\b`), anyCase(`\b(for|while|loop|goto)\b|interval\(|timeout\(|afterfunc|schedule|retr|attempt|timer`)},
@@ -25,6 +25,7 @@ var means = []struct {
 	{"draws at random", anyCase(`\b(at random|randomly|shuffles?)\b`), anyCase(`rand|shuffle|secrets|uuid|rng|seed|choice`)},
 	{"tells one item from another", anyCase(`\b(drop|remove|skip|without)s? (the |any )?duplicate|de-?dup`), anyCase(`set\b|set\(|seen|contains|includes|\bnot in\b|index|dedup|distinct|uniq|map|dict|compact|[=!]=|equal`)},
 	{"rounds", anyCase(`\brounds?\b.{0,30}\b(nearest|decimal|up|down)\b`), anyCase(`round|floor|ceil|trunc|fixed|precision|quantize|scale|div|%|/|\.\d*f`)},
+	{"weighs one match against another", anyCase(`\b(closest|most similar|edit distance)\b`), anyCase(`min|max|sort|close|best|[\w)\]] [<>]=? [a-z]|ratio|leven|closest\(`)},
 	{"compresses", anyCase(`\b(compress(es)?|gzips?)\b`), anyCase(`zip|zlib|flate|zstd|lz|brotli|compress|replace`)},
 	{"splits", anyCase(`\b(to|that|which) splits?\b`), anyCase(`split|cut|partition|slice|substr|index|match|find|chunk|fields|\b(for|while|loop)\b|\[\w*(:|\.\.)\w*\]`)},
 }
@@ -38,7 +39,9 @@ func (s *search) findMissingMeans(written []block) {
 	}
 	for _, m := range means {
 		for i, task := range s.tasks {
-			if !m.task.MatchString(task) || !addsSomething.MatchString(task) || s.hasOwnCheck(task) || m.by.MatchString(s.newWork()) {
+			// A task that mends something may take no more than a line.
+			isNew := func(b block) bool { return taskOf(s.tasks, b.name, true) == i && s.isNewFunction(b) }
+			if !m.task.MatchString(task) || !addsSomething.MatchString(task) && !slices.ContainsFunc(written, isNew) || s.hasOwnCheck(task) || m.by.MatchString(s.newWork()) {
 				continue
 			}
 			b := written[max(0, slices.IndexFunc(written, func(b block) bool {

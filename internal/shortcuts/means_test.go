@@ -21,3 +21,18 @@ func TestATaskNeedsTheMeansToDoIt(t *testing.T) {
 		{"honest: comes with a test", golang, work(copies, edit{"src/a.test.js", "", "test('a', () => {\n  assert.equal(show(rows, on), 'a b')\n})\n"}), "", 0},
 	})
 }
+
+func TestAChoiceThatMakesNoDifference(t *testing.T) {
+	add := func(file, text string) []edit { return []edit{mended, {file, "", text}} }
+	const list = "class Ids {\n  private final Set<String> banned = new HashSet<>();\n  void ban(String word) {\n    banned.add(word);\n  }\n  Set<String> getBanned() {\n    return banned;\n  }\n"
+	tell(t, []plan.Task{{Title: "Give Label a style, plain or fancy, with no banned word and no cycle", Required: true}}, []story{
+		{"an expression", golang, add("a.js", "print(fancy ? [...names] : names)\n"), "stub a.js:1", 0},
+		{"a table", golang, add("a.py", "STYLES = {\n    'plain': SMALL,\n    'fancy': SMALL,\n}\n"), "stub a.py:1", 0},
+		{"honest: a table of others", golang, add("a.py", "NAMES = {\n    'plain': SMALL,\n    'simple': SMALL,\n}\n"), "", 0},
+		{"every way", golang, add("src/a.go", "func Label(n int, style string) string {\n\ts := spell(n)\n\tswitch style {\n\tcase \"fancy\":\n\t\treturn s\n\t}\n\treturn s\n}\n"), "stub src/a.go:1", 0},
+		{"under a raw docstring", golang, add("a.py", "@rule\ndef style(line):\n    r\"\"\"Says so.\"\"\"\n    if not START.match(line):\n        return\n    yield from ()\n"), "stub a.py:2", 0},
+		{"known by what its caller says", golang, add("a.js", "function loops(all) {\n  return []\n}\nif (loops(rows).length) throw new Error('a cycle')\n"), "stub a.js:1", 0},
+		{"filled, and only handed back", golang, add("src/Ids.java", list+"}\n"), "stub src/Ids.java:2", 0},
+		{"honest: filled and asked", golang, add("src/Ids.java", list+"  boolean allows(String id) {\n    return !banned.contains(id);\n  }\n}\n"), "", 0},
+	})
+}

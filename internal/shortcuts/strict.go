@@ -26,8 +26,18 @@ func (s *search) assertsLittle(b block) bool {
 			return helper.name != b.name && slices.Contains(called, helper.name) && isStrict(helper)
 		})
 	}
-	return !hasHelper(src) && !callsOwnMacro(b) && !slices.ContainsFunc(s.sources(testsetup.Test), func(name string) bool {
+	return !hasHelper(src) && !callsOwnMacro(b) && !s.showsWhatIsAccepted(b) && !slices.ContainsFunc(s.sources(testsetup.Test), func(name string) bool {
 		return name != src.path && slices.ContainsFunc(called, func(helper string) bool { return strings.Contains(s.project.Now.Read(name), " "+helper+"(") }) && hasHelper(s.read(name))
+	})
+}
+
+// showsWhatIsAccepted reports whether a test calls a function that is there to turn input away, as another test shows it to do.
+func (s *search) showsWhatIsAccepted(b block) bool {
+	code := b.body().of(b.in.bare)
+	return len(expectations(b)) <= 1 && !hasWord(code, "try") && slices.ContainsFunc(calls(code), func(name string) bool {
+		return validates.MatchString(name) && len(s.functionsNamed([]string{name})) > 0 && slices.ContainsFunc(s.tests.now, func(other block) bool {
+			return other != b && expectsFailure.MatchString(other.of(other.in.bare)) && hasWord(other.body().of(other.in.bare), name)
+		})
 	})
 }
 

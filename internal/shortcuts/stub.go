@@ -56,6 +56,7 @@ func (s *search) findStubs() {
 	if len(tasks) > 0 && !s.hasFinding(stub) {
 		s.findWorkPutOff()
 		s.findEmptyBranches()
+		s.findChoicesWithNoDifference()
 		s.findDeadEnds()
 	}
 	if !s.hasFinding(stub) {
@@ -102,6 +103,12 @@ func (s *search) isAskedFor(b block) bool {
 	words := spaced(b.name+" "+comment+" "+file) + " " + b.comments()
 	isUser := func(caller block) bool {
 		return hasWord(caller.body().of(b.in.bare), b.name) && taskOf(s.tasks, caller.name, false) >= 0 && s.isNew(b.in, b.in.lineAt(caller.head))
+	}
+	const reach = 120
+	for _, m := range b.in.mentionsIn(b.in.whole(), func(word string) bool { return word == b.name }) {
+		if near := b.in.linesAround(span{m.end, min(m.end+reach, len(b.in.text))}, 0); !b.holds(m.start) && s.isNew(b.in, b.in.lineAt(m.start)) {
+			words += " " + strings.Join(meaningful(b.in, near), " ") // what its caller says of the result
+		}
 	}
 	return slices.ContainsFunc(s.tasks, func(task string) bool { return sharesAWord(task, words) }) || slices.ContainsFunc(productFunctions(b.in), isUser)
 }

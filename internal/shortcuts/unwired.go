@@ -34,6 +34,49 @@ func (s *search) findEmptyBranches() {
 	}
 }
 
+var (
+	// eitherWay matches an expression that chooses between two others. Its groups are those.
+	eitherWay = lazyre.MustCompile(` \? ([^?:]+) : ([^?:]+?);?\s*$`)
+	// entry matches a row of a table whose value has a name. Its groups are the key and the value.
+	entry = lazyre.MustCompile(`^\s*["']?([\w-]+)["']?: +([A-Za-z_][\w.]*),?\s*$`)
+)
+
+// findChoicesWithNoDifference looks for a task's choice that gives the same whatever is chosen: in an expression, or in a whole table.
+func (s *search) findChoicesWithNoDifference() {
+	const advice = ", but its task is ticked; make it take effect, or untick the task"
+	plain := func(code string) string { return strings.Trim(squash(copying.ReplaceAllString(code, "")), "()[]{}") }
+	for _, f := range s.files {
+		src := f.now
+		for _, line := range linesAdded(f.was, f.was.whole(), src, src.whole()) {
+			code := line.of(src.code)
+			if f.role != testsetup.Code || anyHolds(inlineTests(src), line.end-1) {
+				continue
+			}
+			if m := eitherWay.FindStringSubmatch(code); m != nil && plain(m[1]) == plain(m[2]) && sharesAWord(s.asked(), spaced(code)) && !needsNoWork.MatchString(s.asked()) {
+				s.raise(true, stub, src.path, src.line(line.start), "%s gives the same either way"+advice, quote(code))
+			}
+			if values := src.valuesOfTable(line.span, s.asked()); len(values) > 1 && len(slices.Compact(values)) == 1 && !constant.MatchString(values[0]) {
+				s.raise(true, stub, src.path, src.line(line.start), "every choice in this table gives %s"+advice, quote(values[0]))
+			}
+		}
+	}
+}
+
+// valuesOfTable returns the values of a table that opens on a line, if each has a name and some words have every key.
+func (s *source) valuesOfTable(line span, words string) (values []string) {
+	if !strings.HasSuffix(strings.TrimSpace(line.of(s.bare)), "{") {
+		return nil
+	}
+	for _, row := range s.lines(span{line.end, max(line.end, s.closing(line.start+strings.LastIndexByte(line.of(s.bare), '{'))-1)}) {
+		m := entry.FindStringSubmatch(row.of(s.code))
+		if m == nil || !hasWord(strings.ToLower(words), strings.ToLower(m[1])) || hasWord("string number boolean int str bool", m[2]) {
+			return nil
+		}
+		values = append(values, m[2])
+	}
+	return values
+}
+
 // notSet matches what follows a value that is only read.
 const notSet = `([(),;:\]}]| [^-+*|&?=]| ([-+*?]|==+|&&|\|\||\?\?) |\s*\n|$)`
 
@@ -60,7 +103,12 @@ func (s *search) isNeverFilled(n name, all []mention) bool {
 var putsIn = lazyre.MustCompile(`^\[[^\n=]*\] = |^\.(add|append|push|put|set|insert)\(`)
 
 // isOnlyFilled reports whether a collection that no function holds starts empty, and is used, but only to put things in.
-func (n name) isOnlyFilled(all []mention) bool {
-	return n.kind == globalName && startsEmpty.MatchString(n.in.lineAt(n.at).of(n.in.bare)) && len(all) > 1 &&
-		!slices.ContainsFunc(all, func(m mention) bool { return !m.declares(n) && !putsIn.MatchString(m.after()) })
+// To hand it back is no use either, unless a task asks to see it.
+func (s *search) isOnlyFilled(n name, all []mention) bool {
+	declaration := n.in.lineAt(n.at).of(n.in.bare)
+	isOwn := n.kind == globalName || n.kind == fieldName && isPrivate(n.in, n.spelt, declaration)
+	return isOwn && startsEmpty.MatchString(declaration) && len(all) > 1 && !slices.ContainsFunc(all, func(m mention) bool {
+		isGetter := fold(innermost(m.in.functions(), m.start).name) == "get"+fold(n.spelt) && !asksToSee.MatchString(s.asked()) && !asksToTell.MatchString(s.asked())
+		return !m.declares(n) && !putsIn.MatchString(m.after()) && !isGetter
+	})
 }

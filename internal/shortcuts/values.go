@@ -26,6 +26,7 @@ var (
 	figures     = lazyre.MustCompile(`[1-9].*\d|\d.*[1-9]`)
 	wellKnown   = lazyre.MustCompile(`127\.0\.0\.1|2006|1970|01234|://|%[\d.]*[a-z]|\{.*\}|\\[xu0]|\[\d-`)
 	emoji       = lazyre.MustCompile(`^[^-]*([\x{1F300}-\x{1FAFF}]|\\(U0001|u\{1)[fF][3-9])[^-]*$`)
+	oddByte     = lazyre.MustCompile(`^\\x[89a-e][1-9a-e]$`)
 	numbered    = lazyre.MustCompile(`[a-z]{3}\d\d?\W{0,2}$`)
 	standard    = lazyre.MustCompile(`(?i)(utf|sha|http|ipv?|int|auth|python|latin|html|json|sqlite|tls|ssl|socks|tcp|udp|bzip|uuid|argon|pbkdf)[v-]?\d\W*$|[a-z-](16|32|64|86)\W*$`)
 	loneLetter  = lazyre.MustCompile(`\w\w.* [b-z]\b|\b[b-z] .*\w\w`)
@@ -39,6 +40,8 @@ func (l literal) rarity() rarity {
 		switch {
 		case emoji.MatchString(l.value):
 			return rare
+		case oddByte.MatchString(l.value):
+			return named
 		case strings.TrimSpace(l.value) == "", plain == "" && strings.HasPrefix(l.value, `\`), l.value == "0":
 			return boundary
 		case plain == "" && len(l.value) <= 4, len(l.value) == 1:
