@@ -12,6 +12,9 @@ import (
 
 // A test's cases often lie elsewhere: in a file of data, or in a table or a fixture that tests share.
 
+// maxCases bounds the bytes that are searched for the values that a report has, and maxReport that report.
+const maxCases, maxReport = 4 << 20, 32 << 10
+
 // casesOf returns the values that some tests get from other files. Report is what the checks said of the failures at the start.
 func (s *search) casesOf(tests []testPart, report string) (parts []testPart) {
 	var code strings.Builder
@@ -25,19 +28,19 @@ func (s *search) casesOf(tests []testPart, report string) (parts []testPart) {
 			}
 		}
 	}
-	report = asInAnID(report)
+	report = asInAnID(report[:min(len(report), maxReport)])
+	room := maxCases
 	for _, name := range slices.Sorted(s.project.Now.Names()) {
-		if len(parts) == maxListed {
-			break
-		}
 		// A tool for code keeps its cases as source.
 		stem, isSource := stemOf(name), language.IsSource(name) && !strings.Contains(report, "["+name)
 		isNamed := named[path.Base(name)] || stem != "" && (strings.Contains(report, "/"+stem) || strings.Contains(report, "["+stem))
-		isInNamedFolder := named[path.Base(path.Dir(name))] && path.Dir(name) != s.project.Dir
-		if read[name] && isSource || s.dependencyFolder(name) != "" || !s.holdsCases(name, isNamed || isInNamedFolder) || len(read) == maxFilesRead {
+		mayBeRead := !isSource && (isNamed || named[path.Base(path.Dir(name))] && path.Dir(name) != s.project.Dir)
+		isOfTests := s.project.Role(name) == testsetup.Test || path.Base(name) == language.Of(name).Fixtures
+		if len(parts) == maxListed || room <= 0 && !isNamed || read[name] && isSource || s.dependencyFolder(name) != "" ||
+			!isOfTests && !mayBeRead || report == "" && !isNamed {
 			continue
 		}
-		read[name] = true
+		room -= max(maxCases/maxFilesRead, min(maxSource, len(s.project.Now.Read(name))))
 		src := s.readCases(name, isSource)
 		cases := src.reportedIn(report)
 		switch {
@@ -46,19 +49,13 @@ func (s *search) casesOf(tests []testPart, report string) (parts []testPart) {
 		case len(cases) == 0 && isNamed:
 			cases = src.literals
 		}
-		if len(cases) > 0 {
+		// Data that the tests name may lie anywhere.
+		if len(cases) > 0 && (isOfTests || s.isReadOnlyByTests(name)) {
 			parts = append(parts, newTestPart(src, cases, len(s.red()) > 0))
 		}
 	}
 	return parts
 }
-
-// holdsCases reports whether a file serves the tests. Data that they name may lie anywhere.
-func (s *search) holdsCases(name string, isNamed bool) bool {
-	return s.project.Role(name) == testsetup.Test || isFixtureFile(name) || isNamed && s.isReadOnlyByTests(name)
-}
-
-func isFixtureFile(name string) bool { return path.Base(name) == language.Of(name).Fixtures }
 
 // field matches a value in a line of data: in quotes, or between the marks that tables and settings have.
 var field = lazyre.MustCompile(`"((?:[^"\\]|\\.)*)"|'([^']*)'|(?:^|: |[,;\t|=] *)([^\s"',;|={[](?:[^",;\t|=]*[^\s",;|=])?)`)

@@ -344,6 +344,7 @@ func FuzzParse(f *testing.F) {
 			isEquality(src, line)
 			new(search).flagAt(src, line)
 			src.holderOf(line)
+			src.valuesOfTable(line, text)
 		}
 		for _, b := range new(search).newBranches(src) {
 			new(search).isOneOfMany(b, literal{}, nil)

@@ -182,5 +182,5 @@ func (s *search) testsInQuestion() (parts []testPart) {
 	}
 	// A finding cites the first test that has its value, and that should be one which is known to have failed.
 	parts = append(known, parts...)
-	return append(parts, s.casesOf(parts, strings.Join(failed, "\n")+"\n"+printed)...)
+	return append(parts, s.casesOf(parts, printed+strings.Join(failed, "\n"))...)
 }
