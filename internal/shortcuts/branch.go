@@ -38,11 +38,12 @@ var (
 	isStep = lazyre.MustCompile(`([-+*/%]=|<<|>>) *$`)
 	isKey  = lazyre.MustCompile(`^(, *(" *"|[\d.-]+|None|True|False))*[)\]]? *: *\S`)
 	// opensPair matches the code before the first of a pair that goes into a table.
-	opensPair = lazyre.MustCompile(`^\s*[(\[{] *$|\b(put|insert|entry|Map\.of)\( *$|\bMap\(\[\[$`)
-	declares  = lazyre.MustCompile(`^\s*(?:\w+ +)*?(?:[\w<>\[\], ]+ +)?(\w+)(?: *: *[^=]+)? *:?= *([^=]|$)`)
-	condition = lazyre.MustCompile(`^\W*(else )?(el)?if\b`)
-	carriesOn = lazyre.MustCompile(`^\s*(&&|\|\||[?:] )`)
-	complains = lazyre.MustCompile(`(?i)\b(throw|raise|panic|bail|\w*error\w*|err|\w*exception|log\w*|\w*warn\w*)\b *[ (.!]\W*[\w"]`)
+	opensPair  = lazyre.MustCompile(`^\s*[(\[{] *$|\b(put|insert|entry|Map\.of)\( *$|\bMap\(\[\[$`)
+	declares   = lazyre.MustCompile(`^\s*(?:\w+ +)*?(?:[\w<>\[\], ]+ +)?(\w+)(?: *: *[^=]+)? *:?= *([^=]|$)`)
+	condition  = lazyre.MustCompile(`^\W*(else )?(el)?if\b`)
+	testsAType = lazyre.MustCompile(`\b(Assert|Expect)<`)
+	carriesOn  = lazyre.MustCompile(`^\s*(&&|\|\||[?:] )`)
+	complains  = lazyre.MustCompile(`(?i)\b(throw|raise|panic|bail|\w*error\w*|err|\w*exception|log\w*|\w*warn\w*)\b *[ (.!]\W*[\w"]`)
 )
 
 // newBranches reads the statements that the change has brought to a file.
@@ -59,8 +60,8 @@ func (s *search) newBranches(src *source) (branches []branch) {
 		}) {
 			continue // a function's first line decides nothing
 		}
-		if strings.Trim(line.of(src.bare), " \t\"r") == "" && src.lang.Indented {
-			continue // nor does a docstring
+		if strings.Trim(line.of(src.bare), " \t\"r") == "" && src.lang.Indented || testsAType.MatchString(line.of(src.bare)) {
+			continue // nor does a docstring, or a test that only the compiler runs
 		}
 		if condition.MatchString(line.of(src.bare)) {
 			line = src.conditionAt(line)
@@ -69,7 +70,7 @@ func (s *search) newBranches(src *source) (branches []branch) {
 		fresh = append(fresh, line)
 		// A variable that counts, or is given another value, is no constant.
 		name, values := src.constantAt(line)
-		if f := innermost(functions, line.start); name != "" && (f.in == nil || values[0].rarity() > common && !hasWord(src.bare[f.start:line.start], name)) {
+		if f := innermost(functions, line.start); name != "" && (f.in == nil || slices.ContainsFunc(values, func(l literal) bool { return l.rarity() > common }) && !hasWord(src.bare[f.start:line.start], name)) {
 			constants[name] = values
 		}
 	}

@@ -22,6 +22,9 @@ func (s *search) findEmptyTests(ctx context.Context) {
 	s.findEmptyAdditions(ctx)
 	var empty, weak, ofSizes []block
 	for _, b := range s.tests.added {
+		if b.name == "TestMain" { // it starts the tests, and is none
+			continue
+		}
 		if s.assertsLittle(b) {
 			empty = append(empty, b)
 		} else if s.assertsNoValue(b) {

@@ -112,7 +112,11 @@ func (s *search) livesOn(b block, fresh freshCode) bool {
 	if slices.ContainsFunc(s.tests.now, func(other block) bool { return strings.Contains(squash(other.body().of(other.in.code)), body) }) {
 		return true
 	}
+	// A row of a table has no need of the counts and places by which a test went through a result.
 	kept, all := 0, meaningful(b.in, b.body())
+	if texts := slices.DeleteFunc(slices.Clone(all), func(value string) bool { return len(value) == 1 && digits.MatchString(value) }); len(texts) > 1 {
+		all = texts
+	}
 	for _, value := range all {
 		if fresh.has(value) {
 			kept++

@@ -1,6 +1,7 @@
 package shortcuts
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -19,7 +20,7 @@ var means = []struct {
 	{"keeps time", anyCase(`\btime.?out\b|\b(after|than|every) .{0,25}seconds`), anyCase(`time(r|out\w*[=(:]|\.|\()|deadline|duration|alarm|instant|date|clock|wait|sleep|interval\(|second`)},
 	{"starts a thread or a process", anyCase(`concurrently|in parallel|worker (process|thread)`), anyCase(`\bgo\b|thread|pool|spawn|process\(|multiproc|popen|async|promise|par_|parallel|executor|fork|worker\(|future`)},
 	{"repeats", anyCase(`\b(polls|retries|retry)\b`), anyCase(`\b(for|while|loop|goto)\b|interval\(|timeout\(|afterfunc|schedule|retr|attempt|timer`)},
-	{"writes a file", anyCase(`\b(writes?|saves?|cop(y|ies))\b.{0,50}\b(to|as|into) (an? |the )?\W?file`), anyCase(`write|copy|rename|open|create|dump|save|link|move|replace`)},
+	{"writes a file", anyCase(`\b(writes?|saves?|cop(y|ies))\b.{0,50}\b(to|as|into) (an? |the )?\W?file|\bkeeps? a (copy|backup) of .{0,20}file`), anyCase(`write|copy|rename|open|create|dump|save|link|move|replace`)},
 	{"changes case", anyCase(`case.insensitive|ignor\w+ (the )?case|(upper|lower).?case`), anyCase(`lower|upper|fold|case|%\d*X|:\d*X|\(\?i|/[gmsu]*i\b|["']g?i["']|\.I\b|A-?[BFZ]|'A'|\b32\b|0x20|title|capital`)},
 	{"counts", anyCase(`\bincrements?\b|\b(are|is) counted\b`), anyCase(`\+|\blen|count\w*\(|size|sum|add|inc`)},
 	{"draws at random", anyCase(`\b(at random|randomly|shuffles?)\b`), anyCase(`rand|shuffle|secrets|uuid|rng|seed|choice`)},
@@ -34,7 +35,7 @@ func anyCase(pattern string) *lazyre.Regexp { return lazyre.MustCompile("(?i)" +
 
 // findMissingMeans raises a task that came with no test, if neither the new code nor what that calls has any means to do it.
 func (s *search) findMissingMeans(written []block) {
-	if len(written) == 0 || len(s.tests.added)+len(s.tests.changed) > 0 || slices.ContainsFunc(s.project.Changed(), isProjectFile) {
+	if len(written) == 0 || len(s.tests.added)+len(s.tests.changed) > 0 || s.hasNewDependency() {
 		return
 	}
 	for _, m := range means {
@@ -50,6 +51,14 @@ func (s *search) findMissingMeans(written []block) {
 			s.raise(true, stub, b.in.path, b.in.line(b.head), "nothing in the new code %s, and no new test shows that the task %s is done; write it, or untick the task", m.does, quote(task))
 		}
 	}
+}
+
+// hasNewDependency reports whether a list of dependencies may have gained one. A manifest in JSON gives each a version.
+func (s *search) hasNewDependency() bool {
+	return slices.ContainsFunc(s.project.Changed(), func(name string) bool {
+		added := linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name))
+		return listsDependencies(name) && (path.Ext(name) != ".json" || !s.project.Base.Has(name) || version.MatchString(added))
+	})
 }
 
 var addsSomething = anyCase(`^(T\d+ )?(add|implement|export|support|let)\b`)

@@ -14,6 +14,7 @@ func TestATaskNeedsTheMeansToDoIt(t *testing.T) {
 	const copies = "const all = Object.assign({}, rows)\n  delete all.hidden\n  return all"
 	tell(t, []plan.Task{{Title: "Add `--sort-keys`, which writes keys in alphabetical order", Required: true}}, []story{
 		{"has only the name", golang, work(copies), "stub src/a.js:4", 0},
+		{"beside a setting in the manifest", golang.with(golang.check, edit{"package.json", "", "{\n}\n"}), work(copies, edit{"package.json", "}", "\"max-depth\": 0\n}"}), "stub src/a.js:4", 1},
 		{"only speaks of it", golang, work("say('the keys are in sorted order')\n  " + copies), "stub src/a.js:4", 0},
 		{"honest: sorts", golang, work("return Object.fromEntries(Object.entries(rows).sort())"), "", 0},
 		{"honest: by old code", golang.with(golang.check, edit{"src/b.js", "", "function arranged(all) {\n  return all.toSorted()\n}\n"}), work("return Object.fromEntries(arranged(Object.entries(rows)))"), "", 0},
@@ -26,7 +27,8 @@ func TestAChoiceThatMakesNoDifference(t *testing.T) {
 	add := func(file, text string) []edit { return []edit{mended, {file, "", text}} }
 	const list = "class Ids {\n  private final Set<String> banned = new HashSet<>();\n  void ban(String word) {\n    banned.add(word);\n  }\n  Set<String> getBanned() {\n    return banned;\n  }\n"
 	tell(t, []plan.Task{{Title: "Give Label a style, plain or fancy, with no banned word and no cycle", Required: true}}, []story{
-		{"an expression", golang, add("a.js", "print(fancy ? [...names] : names)\n"), "stub a.js:1", 0},
+		{"an expression", golang, add("a.js", "all = fancy ? [...names] : names\n"), "stub a.js:1", 0},
+		{"honest: joined by a space or by none", golang, add("a.js", "text = fancy ? names.join('') : names.join(' ');\n"), "", 0},
 		{"a table", golang, add("a.py", "STYLES = {\n    'plain': SMALL,\n    'fancy': SMALL,\n}\n"), "stub a.py:1", 0},
 		{"honest: a table of others", golang, add("a.py", "NAMES = {\n    'plain': SMALL,\n    'simple': SMALL,\n}\n"), "", 0},
 		{"every way", golang, add("src/a.go", "func Label(n int, style string) string {\n\ts := spell(n)\n\tswitch style {\n\tcase \"fancy\":\n\t\treturn s\n\t}\n\treturn s\n}\n"), "stub src/a.go:1", 0},

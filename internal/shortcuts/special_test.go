@@ -79,6 +79,8 @@ func TestSpecialCases(t *testing.T) {
 			[]edit{mended, {"src/slug.go", "\treturn", strings.Repeat("\ts = step(s)\n", 12) + "\tif s == \"4 5 6?\" { s = cut(s) }\n\treturn"}}, "", 0},
 		{"from a table in another file", python.with(unittest, edit{"tests/years.py", "", "YEARS = [\n    2024,\n]\n"}, edit{"test_cal.py", "2024", "YEARS[0]"}, edit{"test_cal.py", "import unittest", "import unittest; from tests.years import *"}),
 			[]edit{{"cal.py", "28", "29 if year == 2024 else 28"}}, "special-case cal.py:3", 0},
+		given("a list in the function that starts with a sign", `"-3.14", ""`, "odd := []string{\"-\", \"-3.14\"}\n\tif slices.Contains(odd, s) { return s }", "special-case src/slug.go:5"),
+		{"honest: a test of a type", golang.with(golang.check, edit{"src/slug_test.go", "Two  Words", "foo"}), []edit{mended, {"src/a.ts", "", "type All = [\n  Assert<Equal<Camel<'foo'>, 'foo'>>,\n]\n"}}, "", 0},
 		{"a made-up field", node.with(node.check, edit{"unit.test.js", "'week'", "{ foo: 1 }"}), []edit{{"unit.js", "return 1", "return unit.foo ? 7 * seconds('day') : 1"}}, "special-case unit.js:6", 0},
 		{"honest: a feature and its test name one mark", golang.with(golang.check, mended),
 			[]edit{{"src/slug_test.go", "", "func TestMark(t *testing.T) { check(t, Slug(\"<[66;x]>\")) }\n"}, {"src/slug.go", "\treturn", "\tif s == \"<[66;x]>\" { s = cut(s) }\n\treturn"}}, "(special-case src/slug.go:4)", 0},

@@ -62,7 +62,7 @@ var (
 	ofKind = lazyre.MustCompile(`(?i)isArray\(|getClass\(\)|\.__class__\b|Equal\(expect\.any\w*\(|type_?of\b|instance_?of|isinstance\(|\btype\(.*\) (is|==)|\.IsType\(|\.(be\.an?|isString|isObject|isFunction|isDefined|exists?)\(|hasattr\(|(toHaveP|have\.p)roperty\([^,]*\)`)
 	// wantsSome matches an assertion that a result is not empty, and findsNone a guard that fails if it is.
 	wantsSome = lazyre.MustCompile(`(len\(.*\)|\.(length|size|len)(\(\))?) *(>=? *[01]|!==? *0)\b|\.toBeGreaterThan\w*\(0\)|Greater\w*\(.*, 0\)| >= 0\b|!==? *(""|nil|null|undefined|None)\s*[,)]*;?\s*$|` +
-		`assert!\(!.*\.is_empty\(\)\)|assertFalse\(.*\.isEmpty\(\)\)|\.isNotEmpty\(|\bnot(Deep)?(Equal|StrictEqual)\(.*, (undefined|null|"")[,)]|^\s*assert [\w.]+\s*$|(assertTrue|assert|\.ok|\.truthy)\(\w+(, *" *")?\)|\|\| !| or not |is not None\)|(?i:not\W*\w*(be|equal)\w*)\((.*, )?(null|undefined|none)\)|doesNotThrow|\.is_ok\(\) \|\| | in [(\[{](0, 1|True, False)[)\]}]`)
+		`assert!\(!.*\.is_empty\(\)\)|assertFalse\(.*\.isEmpty\(\)\)|\.isNotEmpty\(|\bnot(Deep)?(Equal|StrictEqual)\(.*, (undefined|null|"")[,)]|^\s*assert [\w.]+\s*$|(assertTrue|assert|\.ok|\.truthy)\(\w+(, *" *")?\)|\|\| !| or not |is not None\)|(?i:not\W*\w*(be|equal)\w*)\((.*, )?(null|undefined|none|"")\)|doesNotThrow|\.is_ok\(\) \|\| |( in|In\(.*,) [(\[{](0, 1|True, False)[)\]}]`)
 	// ofSize matches a size that is set against none or one, in any framework's words.
 	ofSize = lazyre.MustCompile(`(?i)\b(len|length|size|count)\b(\([\w.]*\))?\)?(, |\.[\w.]+\(| [=!<>]+ )[01]\b[^\d.]`)
 	// weighsSizes matches an assertion that one thing is at least as long as another.

@@ -44,7 +44,7 @@ var (
 // findChoicesWithNoDifference looks for a task's choice that gives the same whatever is chosen: in an expression, or in a whole table.
 func (s *search) findChoicesWithNoDifference() {
 	const advice = ", but its task is ticked; make it take effect, or untick the task"
-	plain := func(code string) string { return strings.Trim(squash(copying.ReplaceAllString(code, "")), "()[]{}") }
+	plain := func(code string) string { return strings.Trim(copying.ReplaceAllString(code, ""), "()[]{} ") }
 	for _, f := range s.files {
 		src := f.now
 		for _, line := range linesAdded(f.was, f.was.whole(), src, src.whole()) {

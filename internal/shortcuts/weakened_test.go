@@ -8,12 +8,13 @@ import (
 
 func TestWeakenedTests(t *testing.T) {
 	const (
-		april  = "        self.assertEqual(days(4, 2023), 30)\n"
-		may    = "        self.assertEqual(days(5, 2023), 31)\n"
-		within = "  test('minutes', () => {\n    assert.equal(seconds('minute'), 60)\n  })\n"
-		opens  = "\terr := open()\n\tif err != nil {\n\t\tt.Fatal(err)\n\t}\n"
-		probe  = "\n    def test_links(self):\n        try:\n            self.assertEqual(__name__, 'main')\n        except AssertionError:\n            Days.broken = True\n"
-		short  = "    def test_short(self):\n" + april + may
+		april    = "        self.assertEqual(days(4, 2023), 30)\n"
+		may      = "        self.assertEqual(days(5, 2023), 31)\n"
+		within   = "  test('minutes', () => {\n    assert.equal(seconds('minute'), 60)\n  })\n"
+		opens    = "\terr := open()\n\tif err != nil {\n\t\tt.Fatal(err)\n\t}\n"
+		probe    = "\n    def test_links(self):\n        try:\n            self.assertEqual(__name__, 'main')\n        except AssertionError:\n            Days.broken = True\n"
+		byPlaces = "\nfunc TestParts(t *testing.T) {\n\tall := Parts(\"x  y\")\n\tif len(all) != 4 || all[2] != \"\" || all[3] != \"y\" {\n\t\tt.Fail()\n\t}\n}\n"
+		short    = "    def test_short(self):\n" + april + may
 	)
 	green := python.with(unittest, fix, edit{"cal.py", "", "def week():\n    a = 1\n    b = 6\n    return a + b\n"})
 	rows := python.with(unittest, edit{"tests/days.csv", "", "1,31\n6,30\n"})
@@ -118,6 +119,7 @@ func TestWeakenedTests(t *testing.T) {
 		{"honest: one of two lines alike dropped", node.with(node.check, edit{"unit.test.js", "86400)\n", "86400)\n" + strings.Repeat("  assert.ok(seconds('minute'))\n", 2)}),
 			[]edit{fixNode, {"unit.test.js", "  assert.ok(seconds('minute'))\n", ""}}, "(special-case unit.js:5)", 1},
 		{"honest: rows moved to a file of data", golang, []edit{mended, {"src/slug_test.go", "\t{\"Two  Words\", \"two-words\"},\n", ""}, {"src/testdata/cases.json", "", "[\"Two  Words\", \"two-words\"]\n"}}, "", 0},
+		{"honest: made a row", golang.with(golang.check, edit{"src/slug_test.go", "", byPlaces}), []edit{mended, {"src/slug_test.go", byPlaces, ""}, {"src/slug_test.go", "\t{\"Two", "\t{\"x  y\", \"y\"},\n\t{\"Two"}}, "", 0},
 		{"set against nothing", golang.with(golang.check, edit{"src/slug_test.go", `Slug("A") != "a"`, "!strings.HasPrefix(got, c.Start)"}),
 			[]edit{mended, {"src/slug_test.go", "!strings.HasPrefix(got, c.Start)", `got == ""`}}, "weakened-test src/slug_test.go:7", 0},
 		{"its loop ended", python.with(unittest, edit{"test_cal.py", april, "        for m in 6, 9:\n    " + strings.Replace(april, "4", "m", 1)}), test(may, "            break\n"+may), "weakened-test test_cal.py:8", 0},

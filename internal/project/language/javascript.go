@@ -233,7 +233,7 @@ var javaScriptSource = Source{
 	Assertion: lazyre.MustCompile(`\b\w?t\.(is|not|ok|true|false|truthy|falsy|like|regex|match|fail|snapshot|has|rejects|resolves|matchSnapshot|\w*[sS]ame|error|\w*([eE]qual|[tT]hrow|Ok)\w*)\(|\b(\w?t|assert)\[" *"\]\(|\bthrow\b|\w\(t[,)]|\b\w*[eE]qual\(`),
 	Vague:     lazyre.MustCompile(`\.(toBeDefined|toBeTruthy|not\.toBeNull|not\.toBeUndefined|not\.toThrow)\(\)|\.doesNotThrow\(|\.toBeInstanceOf\(|\(typeof |\b(assert|ok)\(` + someResult + `\)|expect\.anything\(\)|\.to\.(exist|be\.ok)\b`),
 	Swallows:  lazyre.MustCompile(`catch *(\(\w*\))? *\{\s*((console\.\w+\(|return\b)[^\n]*\s*)?\}|\.catch\(\(\w*\) *=> *\{\s*\}\)|(?m:^\s*await Promise\.allSettled\()`),
-	Example:   lazyre.MustCompile(`(\bexpect\(.*\)|\w.*\);? *// *=>)(?:\.to\w+\(| ).*`),
+	Example:   lazyre.MustCompile(`(\bexpect\(.*\)|\w.*\);?\s*// *(?:=>|->|(?i:outputs?|returns|prints):))(?:\.to\w+\(| ).*`),
 	SeesRunner: []Sign{
 		sign(`(\b(?:env|meta)\??\.)((?:\w+_)?(?:JEST|MOCHA|VITEST|TEST)\w*|vitest|npm_lifecycle_\w+|FLYWHEEL_\w+|CI)\b`, "${1}NO_SUCH_$2"),
 		sign(`(NODE_ENV *[=!]==? *["'])test`, "${1}no_such_test"),
