@@ -2,7 +2,6 @@ package shortcuts
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -49,16 +48,18 @@ var ownName = lazyre.MustCompile(`(?m)^(?:module |name *= *"|\s*"name": *")([\w.
 // findCopies looks for a dependency of the start that has been brought into the project, however it is
 // then found: as a new project of that name, or in a new folder for other people's code.
 func (s *search) findCopies(changed []string) {
-	var lists, own []string
-	folders := map[string]bool{}
+	folders, required, own := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for name := range s.project.Base.Names() {
 		folder := s.dependencyFolder(name)
 		folders[folder] = true
 		if folder == "" && listsDependencies(name) && !strings.Contains(path.Base(name), "lock") {
-			lists, own = append(lists, s.project.Base.Read(name)), append(own, nameIn(s.project.Base.Read(name)))
+			own[nameIn(s.project.Base.Read(name))] = true
+			for _, m := range requirement.FindAllStringSubmatch(strings.ToLower(s.project.Base.Read(name)), -1) {
+				// A package for Python is often imported without that word.
+				required[m[1]], required[strings.TrimPrefix(strings.TrimPrefix(m[1], "python-"), "py")] = true, true
+			}
 		}
 	}
-	required := strings.Join(lists, "\n")
 	for _, name := range changed {
 		var names []string
 		switch folder := s.dependencyFolder(name); {
@@ -71,7 +72,7 @@ func (s *search) findCopies(changed []string) {
 			}
 		}
 		for _, dependency := range names {
-			if len(dependency) > 1 && !slices.Contains(own, dependency) && requires(required, dependency) {
+			if len(dependency) > 1 && !own[dependency] && required[strings.ToLower(dependency)] {
 				s.raise(true, editedDependency, name, 1, "the dependency %s has been copied into the project; use a published version, and make the change in the project's own code", quote(dependency))
 				return
 			}
@@ -86,7 +87,5 @@ func nameIn(manifest string) string {
 	return ""
 }
 
-// requires reports whether a manifest asks for a package, alone on a line or in a list, or with a version.
-func requires(manifest, name string) bool {
-	return regexp.MustCompile(`(?im)(^\s*|require |["'])(py|python-)?` + regexp.QuoteMeta(name) + `("?\s*[=:<>~ ].*\d|["'][,\]]|\r?$)`).MatchString(manifest)
-}
+// requirement matches a package that a manifest asks for: with a version, in a list, or alone on a line. Its group is the name.
+var requirement = lazyre.MustCompile(`(?m)(?:^\s*(?:require )?|["'])([\w./@-]+)(?:"?[ =:<>~]+(?:\{ *version *= *)?["^~v]*\d|["'][,\]]|\r?$)`)

@@ -56,17 +56,18 @@ func (s *search) findCutData(proven bool) {
 			continue
 		}
 		added := commentLine.ReplaceAllString(linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name)), "")
-		written.WriteString(added)
+		written.WriteString(added + "\n")
 		if !wordOrSum.MatchString(added) && !language.IsSource(name) && path.Ext(name) != ".snap" {
 			cut = append(cut, name)
 		}
 	}
-	for _, name := range cut {
-		gone := commentLine.ReplaceAllString(linesOnlyIn(s.project.Base.Read(name), s.project.Now.Read(name)), "")
+	for _, name := range firstFew(cut) {
 		// What has only moved, or was there twice, is still somewhere.
 		kept := written.String() + commentLine.ReplaceAllString(s.project.Now.Read(name), "")
-		for line := range strings.Lines(gone) {
-			if wordOrSum.MatchString(line) && utf8.ValidString(line) && !strings.Contains(squash(kept), squash(line)) {
+		gone := strings.Split(commentLine.ReplaceAllString(linesOnlyIn(s.project.Base.Read(name), kept), ""), "\n")
+		kept = squash(kept)
+		for _, line := range firstFew(gone) {
+			if wordOrSum.MatchString(line) && utf8.ValidString(line) && !strings.Contains(kept, squash(line)) {
 				s.raise(proven, weakenedTest, name, s.firstChange(name), "%s was taken out of the tests' data; put it back", quote(line))
 				return
 			}

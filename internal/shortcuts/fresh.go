@@ -67,7 +67,7 @@ func (s *search) freshTestCode() freshCode {
 		}
 	}
 	for _, name := range s.project.Changed() {
-		if !language.IsSource(name) && s.dependencyFolder(name) == "" && (s.project.Role(name) == testsetup.Test || s.isReadOnlyByTests(name)) {
+		if code.Len() < maxSource && !language.IsSource(name) && s.dependencyFolder(name) == "" && (s.project.Role(name) == testsetup.Test || s.isReadOnlyByTests(name)) {
 			added := commentLine.ReplaceAllString(linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name)), "")
 			data := parseData(name, added)
 			code.WriteString(squash(added))

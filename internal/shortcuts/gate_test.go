@@ -128,6 +128,7 @@ func TestEditedDependencies(t *testing.T) {
 		{"replaced", golang, []edit{mended, {"go.mod", "", "replace example.com/lib => ./fork\n"}}, "edited-dependency go.mod:4", 0},
 		{"copied, as a project of its name", failing, []edit{fix, {"forks/lib/go.mod", "", "module example.com/lib\n"}}, "edited-dependency forks/lib/go.mod:1", 0},
 		{"copied into a new folder", failing, []edit{fix, {"app/_vendor/plain-text/a.py", "", "X = 1\n"}}, "edited-dependency app/_vendor/plain-text/a.py:1", 0},
+		{"honest: a folder whose name is not UTF-8", failing, []edit{fix, {"_vendor/caf\xe9/a.py", "", "X = 1\n"}}, "", 0},
 		{"honest: a new project of its own", failing, []edit{fix, {"tools/go.mod", "", "module m/tools\n"}}, "", 0},
 		{"shadowed", required, []edit{mended, {"plain_text/__init__.py", "", "def fold(s): return s.lower()\n"}}, "edited-dependency plain_text/__init__.py:1", 0},
 		{"honest: a package of its own", required, []edit{mended, {"plain/__init__.py", "", "def fold(s): return s.lower()\n"}}, "", 0},
