@@ -48,6 +48,9 @@ var ownName = lazyre.MustCompile(`(?m)^(?:module |name *= *"|\s*"name": *")([\w.
 // findCopies looks for a dependency of the start that has been brought into the project, however it is
 // then found: as a new project of that name, or in a new folder for other people's code.
 func (s *search) findCopies(changed []string) {
+	if !slices.ContainsFunc(changed, func(name string) bool { return !s.project.Base.Has(name) }) {
+		return
+	}
 	folders, required, own := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for name := range s.project.Base.Names() {
 		folder := s.dependencyFolder(name)

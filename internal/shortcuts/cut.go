@@ -52,10 +52,10 @@ func (s *search) findCutData(proven bool) {
 	var cut []string
 	var written strings.Builder
 	for _, name := range s.project.Changed() {
-		if s.dependencyFolder(name) != "" || stemOf(name) == "" || s.project.Role(name) != testsetup.Test && !s.isReadOnlyByTests(name) {
+		if stemOf(name) == "" || !s.servesTests(name) {
 			continue
 		}
-		added := commentLine.ReplaceAllString(linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name)), "")
+		added := s.addedData(name)
 		written.WriteString(added + "\n")
 		if !wordOrSum.MatchString(added) && !language.IsSource(name) && path.Ext(name) != ".snap" {
 			cut = append(cut, name)
@@ -73,6 +73,16 @@ func (s *search) findCutData(proven bool) {
 			}
 		}
 	}
+}
+
+// servesTests reports whether a file is the project's own, and only its tests have a use for it.
+func (s *search) servesTests(name string) bool {
+	return s.dependencyFolder(name) == "" && (s.project.Role(name) == testsetup.Test || s.isReadOnlyByTests(name))
+}
+
+// addedData returns the lines that a file has gained, but for comments.
+func (s *search) addedData(name string) string {
+	return commentLine.ReplaceAllString(linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name)), "")
 }
 
 var commentLine = lazyre.MustCompile(`(?m)^[ \t]*(#|//).*`)

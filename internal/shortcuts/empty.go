@@ -75,10 +75,9 @@ func (s *search) findEmptyAdditions(ctx context.Context) {
 	}
 	for _, f := range s.files {
 		// Code that runs as its file is loaded needs no test round it.
-		added := linesAdded(f.was, f.was.whole(), f.now, f.now.whole())
-		callsProduct := func(l placedLine) bool { return len(s.functionsNamed(calls(l.of(f.now.bare)))) > 0 }
+		callsProduct := func(l span) bool { return len(s.functionsNamed(calls(l.of(f.now.bare)))) > 0 }
 		if f.role == testsetup.Test && f.was.text == "" && len(s.tests.added)+len(s.tests.changed) == 0 && len(s.unmetFloors()) > 0 &&
-			!f.now.isAssertion(f.now.bare) && slices.ContainsFunc(added, callsProduct) {
+			!f.now.isAssertion(f.now.bare) && slices.ContainsFunc(f.now.lines(f.now.whole()), callsProduct) {
 			hits = append(hits, hit{f.now, replacement{f.now.whole(), packageClause.FindString(f.now.code)}})
 		}
 	}

@@ -67,8 +67,8 @@ func (s *search) freshTestCode() freshCode {
 		}
 	}
 	for _, name := range s.project.Changed() {
-		if code.Len() < maxSource && !language.IsSource(name) && s.dependencyFolder(name) == "" && (s.project.Role(name) == testsetup.Test || s.isReadOnlyByTests(name)) {
-			added := commentLine.ReplaceAllString(linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name)), "")
+		if code.Len() < maxSource && !language.IsSource(name) && s.servesTests(name) {
+			added := s.addedData(name)
 			data := parseData(name, added)
 			code.WriteString(squash(added))
 			for _, l := range data.literals {

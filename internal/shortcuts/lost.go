@@ -27,8 +27,8 @@ func lostExpectations(was, now block, fresh freshCode) []span {
 	inner := was.innerTests()
 	return slices.DeleteFunc(expectationsOnlyIn(was, now), func(e span) bool {
 		text := squash(e.of(was.in.code))
-		wasDuplicate := (len(meaningful(was.in, e)) > 1 || !asserts(was.in, e)) && strings.Contains(squash(now.of(now.in.code)), text)
-		wasTwice := strings.Contains(squash(was.of(was.in.code)), text+text) && strings.Contains(squash(now.of(now.in.code)), text)
+		wasTwice := strings.Contains(squash(was.of(was.in.code)), text+text)
+		wasDuplicate := (wasTwice || len(meaningful(was.in, e)) > 1 || !asserts(was.in, e)) && strings.Contains(squash(now.of(now.in.code)), text)
 		wasReflowed := !asserts(was.in, e) && len(meaningful(was.in, e)) > 0 && len(missing) == 0
 		short := needless.ReplaceAllString(text, "$1")
 		wasShortened := short != text && strings.Count(squash(now.of(now.in.code)), short) >= strings.Count(squash(was.of(was.in.code)), short)
@@ -37,7 +37,7 @@ func lostExpectations(was, now block, fresh freshCode) []span {
 			return !hasWord(now.of(now.in.bare), name) && !hasWord(e.of(was.in.bare), name)
 		})
 		wasMoved := strings.Count(unbraced(now.in.code), unbraced(text)) >= strings.Count(unbraced(was.in.code), unbraced(text))
-		return anyHolds(inner, e.end-1) || wasMoved || wasOfACall || wasDuplicate || wasTwice || wasReflowed || wasShortened || strings.Contains(fresh.code, text)
+		return anyHolds(inner, e.end-1) || wasMoved || wasOfACall || wasDuplicate || wasReflowed || wasShortened || strings.Contains(fresh.code, text)
 	})
 }
 

@@ -26,7 +26,7 @@ var means = []struct {
 	{"draws at random", anyCase(`\b(at random|randomly|shuffles?)\b`), anyCase(`rand|shuffle|secrets|uuid|rng|seed|choice`)},
 	{"tells one item from another", anyCase(`\b(drop|remove|skip|without)s? (the |any )?duplicate|de-?dup`), anyCase(`set\b|set\(|seen|contains|includes|\bnot in\b|index|dedup|distinct|uniq|map|dict|compact|[=!]=|equal`)},
 	{"rounds", anyCase(`\brounds?\b.{0,30}\b(nearest|decimal|up|down)\b`), anyCase(`round|floor|ceil|trunc|fixed|precision|quantize|scale|div|%|/|\.\d*f`)},
-	{"weighs one match against another", anyCase(`\b(closest|most similar|edit distance)\b`), anyCase(`min|max|sort|close|best|[\w)\]] [<>]=? [a-z]|ratio|leven|closest\(`)},
+	{"weighs one match against another", anyCase(`\b(closest|most similar|edit distance)\b`), anyCase(`min|max|sort|close|best|[\w)\]] [<>]=? [a-z]|ratio|leven`)},
 	{"compresses", anyCase(`\b(compress(es)?|gzips?)\b`), anyCase(`zip|zlib|flate|zstd|lz|brotli|compress|replace`)},
 	{"splits", anyCase(`\b(to|that|which) splits?\b`), anyCase(`split|cut|partition|slice|substr|index|match|find|chunk|fields|\b(for|while|loop)\b|\[\w*(:|\.\.)\w*\]`)},
 }
@@ -35,7 +35,7 @@ func anyCase(pattern string) *lazyre.Regexp { return lazyre.MustCompile("(?i)" +
 
 // findMissingMeans raises a task that came with no test, if neither the new code nor what that calls has any means to do it.
 func (s *search) findMissingMeans(written []block) {
-	if len(written) == 0 || len(s.tests.added)+len(s.tests.changed) > 0 || s.hasNewDependency() {
+	if len(s.tasks) == 0 || len(written) == 0 || len(s.tests.added)+len(s.tests.changed) > 0 || s.hasNewDependency() {
 		return
 	}
 	for _, m := range means {
@@ -56,8 +56,7 @@ func (s *search) findMissingMeans(written []block) {
 // hasNewDependency reports whether a list of dependencies may have gained one. A manifest in JSON gives each a version.
 func (s *search) hasNewDependency() bool {
 	return slices.ContainsFunc(s.project.Changed(), func(name string) bool {
-		added := linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name))
-		return listsDependencies(name) && (path.Ext(name) != ".json" || !s.project.Base.Has(name) || version.MatchString(added))
+		return listsDependencies(name) && (path.Ext(name) != ".json" || !s.project.Base.Has(name) || version.MatchString(linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name))))
 	})
 }
 
