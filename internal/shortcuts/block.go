@@ -103,7 +103,7 @@ func (b block) parameters() []string {
 
 var (
 	typeAfterColon    = lazyre.MustCompile(`:[^,=]*`)
-	defaultOrGeneric  = lazyre.MustCompile(`=[^,]*|\w\([^()]*\)|<[^()]*>|\[[^()]*?\]|\bmut\b`)
+	defaultOrGeneric  = lazyre.MustCompile(`=[^,]*|\w\([^()]*\)|<([^()]|\([^()]*\))*>|\[[^()]*?\]|\bmut\b|'\w+`)
 	givenToAnyHandler = lazyre.MustCompile(`^([a-z]|req|request|res|response|ev|event|args|kwargs|cmd|next)$`)
 	notAnInput        = lazyre.MustCompile(`^(_|self|cls|this|ctx|context|string|int|bool|error)$`)
 )

@@ -1,10 +1,12 @@
 package shortcuts
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
 // maxBranches bounds the branches that are read in one file.
@@ -25,14 +27,14 @@ type branch struct {
 
 var (
 	// compared and comparedAfter match the code before and after a literal that a value is compared with.
-	compared = lazyre.MustCompile(`([=!]=|\bcase|\b(?i:(deep|content)?equals?\w*|is|eq|matches!?|(full)?match(string)?|search|find|index_?(of)?|(starts|ends)_?with|(has|cut|strip_)(prefix|suffix)|contains(rune|any)?|includes|replace_?(all|first|n)?|sub|count|compare(to)?)\(([\w.:+()\[\]-]+, *)?([\w.]+ \+ )?|\bin\b|\brange +\[\]\w+\{|\bif let)\s*` +
+	compared = lazyre.MustCompile(`([=!]=|\bcase|\b(?i:(deep|content)?equals?\w*|is|eq|matches!?|(full)?match(string)?|search|find|index_?(of)?|(starts|ends)_?with|(has|cut|strip_)(prefix|suffix)|contains(rune|any)?|includes|replace_?(all|first|n)?|newreplacer|sub|count|compare(to)?)\(([\w.:+()\[\]-]+, *)?([\w.]+ \+ )?|\bin\b|\brange +\[\]\w+\{|\bif let)\s*` +
 		`([&\w]*(\[\])?[\w.!:]*[(\[{]\s*|\([\w., ]+\), *)*((" *"|[\d.-]+),\s*)*[-&bru]?$`)
 	// replacedBy matches the code before what is put in the place of a string.
 	replacedBy    = lazyre.MustCompile(`(?i)\b(replace(_?all|first|n)?|sub)\(.*(" *"|  g?), *r?$`)
 	comparedAfter = lazyre.MustCompile(`^(, *(" *"|[\d.-]+))*\) *=>|^[)\]]? *(==|=>|\| *["\d]|\.(contentE|e)quals|\.(contains|has|includes)\b|[gimsuy]*\.(test|exec)\(|(not )?in\b)|^(, *" *")*[)\]]+\.(includes|contains|indexOf|has)\(|^\] *[=!]=`)
 	measured      = lazyre.MustCompile(`(\blen\(.*\)|\.(length|size)|\.(len|length|size|count)\(\)) *[=!]==? *$`)
 	inSum         = lazyre.MustCompile(`[\w)\]]( [-+*/%&] |[+*%])$`)
-	indexed       = lazyre.MustCompile(`[\w)\]]\[-?$|\.(substr\w*|slice|charAt|charCodeAt|at)\((\w+, *)?-?$`)
+	indexed       = lazyre.MustCompile(`[\w)\]]\[(\w*(:|\.\.))?-?$|\.(substr\w*|slice|charAt|charCodeAt|at)\((\w+, *)?-?$`)
 	// origin matches a value that counting starts from, as a version does.
 	origin = lazyre.MustCompile(`^[01](\.0){2,}$`)
 	isStep = lazyre.MustCompile(`([-+*/%]=|<<|>>) *$`)
@@ -46,11 +48,45 @@ var (
 	complains  = lazyre.MustCompile(`(?i)\b(throw|raise|panic|bail|\w*error\w*|err|\w*exception|log\w*|\w*warn\w*)\b *[ (.!]\W*[\w"]`)
 )
 
-// newBranches reads the statements that the change has brought to a file.
-func (s *search) newBranches(src *source) (branches []branch) {
+// newBranches reads the statements that the change has brought to the product.
+func (s *search) newBranches() (branches []branch) {
+	var files []*source
+	for _, f := range s.files {
+		if f.role == testsetup.Code && !showsUse.MatchString(f.now.path) {
+			files = append(files, f.now)
+		}
+	}
+	for _, src := range files {
+		lines, constants := s.newStatements(src)
+		for _, name := range slices.Sorted(maps.Keys(constants)) {
+			values := constants[name]
+			// A constant that only other files use is compared there, and that is as good as here.
+			isComparedIn := func(other *source) bool { return other != src && s.comparesWith(other, name) }
+			if strings.Count(src.bare, name) == 1 && slices.ContainsFunc(files, isComparedIn) {
+				branches = append(branches, branch{in: src, line: src.lineAt(values[0].start), inputs: values})
+			}
+		}
+		for _, line := range lines {
+			b := readBranch(src, line, constants)
+			if len(b.inputs)+len(b.lengths)+len(b.answers)+len(src.valuesIn(line)) > 0 {
+				branches = append(branches, b)
+			}
+		}
+	}
+	return branches
+}
+
+// comparesWith reports whether a new condition in a file has a name.
+func (s *search) comparesWith(src *source, name string) bool {
+	return slices.ContainsFunc(src.mentionsIn(src.whole(), func(word string) bool { return word == name }), func(m mention) bool {
+		return s.isNew(src, src.lineAt(m.start)) && chooses.MatchString(m.before())
+	})
+}
+
+// newStatements returns those of a file that may decide something, and the constants that they declare.
+func (s *search) newStatements(src *source) (fresh []span, constants map[string][]literal) {
 	inline, functions, done := inlineTests(src), src.functions(), 0
-	constants := map[string][]literal{}
-	var fresh []span
+	constants = map[string][]literal{}
 	for _, line := range src.lines(src.whole()) {
 		if line.start < done || !s.isNew(src, line) || anyHolds(inline, line.end-1) || len(fresh) == maxBranches {
 			continue
@@ -60,7 +96,7 @@ func (s *search) newBranches(src *source) (branches []branch) {
 		}) {
 			continue // a function's first line decides nothing
 		}
-		if strings.Trim(line.of(src.bare), " \t\"r") == "" && src.lang.Indented || testsAType.MatchString(line.of(src.bare)) {
+		if strings.Trim(line.of(src.bare), " \t\"r") == "" && src.lang.Indented && src.bracketAround(line.start).end == 0 || testsAType.MatchString(line.of(src.bare)) {
 			continue // nor does a docstring, or a test that only the compiler runs
 		}
 		if condition.MatchString(line.of(src.bare)) {
@@ -74,13 +110,7 @@ func (s *search) newBranches(src *source) (branches []branch) {
 			constants[name] = values
 		}
 	}
-	for _, line := range fresh {
-		b := readBranch(src, line, constants)
-		if len(b.inputs)+len(b.lengths)+len(b.answers)+len(src.valuesIn(line)) > 0 {
-			branches = append(branches, b)
-		}
-	}
-	return branches
+	return fresh, constants
 }
 
 // conditionAt returns all the lines of a condition that starts on one.
@@ -204,7 +234,7 @@ func (s *source) blockOf(line span) span {
 		return span{line.end, max(line.end, s.closing(line.start+strings.LastIndexByte(line.of(s.bare), '{'))-1)}
 	case strings.HasSuffix(text, ":") && s.lang.Indented:
 		return span{line.end, max(line.end, s.dedent(line.start, line.end))}
-	case strings.HasSuffix(text, ":"), strings.HasPrefix(text, "if") && strings.HasSuffix(text, ")") && !strings.Contains(text, "return"):
+	case strings.HasSuffix(text, ":"), strings.HasPrefix(text, "if") && strings.HasSuffix(text, ")") && !ends.MatchString(text):
 		return s.statementAfter(line.end)
 	}
 	return span{line.start, max(line.end, s.statementAt(line.start).end)}

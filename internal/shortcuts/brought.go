@@ -38,11 +38,13 @@ var (
 	// declaresField matches a field with its type. Its groups are the name, where that comes last and where it comes first.
 	declaresField = lazyre.MustCompile(`^\s+(?:(?:private|protected) (?:final )?[\w.<>, \[\]]+ (\w+)(?: = .*)?;|` +
 		`(?:(?:pub(?:\(\w+\))?|private|public|readonly) )*(\w+)(?:\??: | +)[\w.\[\]*<>&'|" ]+(?: = .*)?[,;]?\s*)\s*$`)
-	setsField = lazyre.MustCompile(`^\s*(\w+)\.(\w+)(?:: [^=]+)? = `)
+	// readsSetting matches the use of an option, which in some languages needs no declaration. Its group is the name.
+	readsSetting = lazyre.MustCompile(`\b(?:opts?|options|config|settings|argv)\??\.(\w+)\b(?:[^(]|$)`)
+	setsField    = lazyre.MustCompile(`^\s*(\w+)\.(\w+)(?:: [^=]+)? = `)
 	// declaresGlobal matches a variable or a constant that no function holds.
 	declaresGlobal = lazyre.MustCompile(`^\s*(?:(?:const|let|var|static|private static (?:final )?[\w.<>, \[\]]+) )?(\w+)(?:(?:: | )[^=]+)? = |^var (\w+) [\w.]+\s*$`)
 	opensFields    = lazyre.MustCompile(`\b(struct|class|interface|type)\b`)
-	holdsOptions   = lazyre.MustCompile(`(?i)opt|conf|setting|arg|flags|param|default|context`)
+	holdsOptions   = lazyre.MustCompile(`(?i)opt|conf|cfg|setting|arg|flags|param|default|context`)
 	// hasBareParent matches a class whose parent reads none of its fields.
 	hasBareParent = lazyre.MustCompile(`class \w+\((object|ABC|Generic\[.*\])\):`)
 	isShown       = lazyre.MustCompile(`^\s*(export|pub|public|protected) `)
@@ -113,6 +115,11 @@ func (s *search) namesAt(src *source, line span) (names []name) {
 	if set := setsField.FindStringSubmatch(code); set != nil && (s.isOwnObject(set[1], src, b) || strings.Count(code, set[1]+"."+set[2]) > 1) && !strings.Contains(s.project.Base.Read(src.path), "."+set[2]) {
 		return as(fieldName, set[2])
 	}
+	for _, m := range readsSetting.FindAllStringSubmatch(code, -1) {
+		if hasWord(s.asked(), m[1]) && !hasWord(s.project.Base.Read(src.path), m[1]) {
+			names = append(names, as(fieldName, m[1])...)
+		}
+	}
 	if b.in != nil {
 		for _, spelt := range b.localsSetBy(src.statementAt(line.start).of(src.bare)) {
 			isArgument := strings.HasSuffix(strings.TrimSpace(code), ",") || line.start < b.open
@@ -132,7 +139,7 @@ func (s *search) namesAt(src *source, line span) (names []name) {
 		}
 		return as(globalName, m[1]+m[2])
 	}
-	return nil
+	return names
 }
 
 // holderOf returns the nearest line above one that is indented less.

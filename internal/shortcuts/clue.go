@@ -15,7 +15,8 @@ import (
 // no one thing about a clue settles it. So each is given points, which are in points.go.
 type clue struct {
 	branch
-	value literal
+	// value is all of the literal written, or a part of it.
+	value, written literal
 	// test has the value at place, as all of a literal if isWhole.
 	test    testPart
 	place   literal
@@ -55,11 +56,7 @@ func (s *search) weighClues(ctx context.Context, branches []branch, tests []test
 // clues returns those of a small fix that nobody has asked for, the one with the most points first.
 func (fix *smallFix) clues(branches []branch) (clues []clue) {
 	for _, b := range branches {
-		for _, l := range slices.Concat(b.in.valuesIn(b.line), b.inputs, b.lengths) {
-			if c := fix.trace(b, l); !c.isOfARule() {
-				clues = append(clues, c)
-			}
-		}
+		clues = append(clues, slices.DeleteFunc(fix.cluesIn(b), clue.isOfARule)...)
 	}
 	for i := range clues {
 		clues[i].points = clues[i].sum(traits) + clues[i].sum(shapes)
@@ -68,28 +65,44 @@ func (fix *smallFix) clues(branches []branch) (clues []clue) {
 	return clues
 }
 
+// cluesIn traces what is new in each of a branch's values, and each alternative of a pattern.
+func (fix *smallFix) cluesIn(b branch) (clues []clue) {
+	for _, whole := range slices.Concat(b.in.valuesIn(b.line), b.inputs, b.lengths) {
+		for _, part := range fix.newParts(b.in, whole) {
+			clues = append(clues, fix.trace(b, part))
+			clues[len(clues)-1].written = whole
+		}
+	}
+	return clues
+}
+
 // isOfARule reports whether a value is there for a plain reason, and so is no clue. One that names a runner is a rigged run.
 func (c clue) isOfARule() bool {
 	l := c.value
 	switch {
-	case l.rarity() == boundary, imports.MatchString(c.code()), setsVersion.MatchString(c.lead()), c.fix.wasThere(c.in, l), c.isOfAnAlphabet():
+	case l.rarity() == boundary, imports.MatchString(c.code()), setsVersion.MatchString(c.lead()), c.fix.wasThere(c.in, c.written), c.isOfAnAlphabet():
 		return true
 	case !c.isTraced() && (!c.isCompared() || strings.Contains(c.lead(), "!=") || (c.function().in == nil || c.fix.isNewFunction(c.function())) && !c.isOutright()):
 		return true
 	case l.isMadeUp():
 		return false
-	case c.joinsOldEntries():
+	case c.isACharacter(), c.joinsOldEntries(), c.fix.isSpokenOf(l), c.fix.isOutOfReach(c.function()), aboutTests.MatchString(l.value) && !c.isWhole && (!c.isTraced() || !c.comparesParameter()):
 		return true
-	case !l.isString && !c.isCompared() && (l.rarity() == common || indexed.MatchString(c.lead()) || measured.MatchString(c.lead())), slices.ContainsFunc(c.inputs, c.reckonsWith):
+	case slices.ContainsFunc(c.inputs, c.reckonsWith), (l.rarity() < rare || !c.isCompared()) && c.isOneOfMany():
 		return true
-	case oneLetter.MatchString(l.value) && readsCharacters.MatchString(operand.FindString(c.lead())), c.fix.isSpokenOf(l), c.fix.isOutOfReach(c.function()):
-		return true
-	case aboutTests.MatchString(l.value) && !c.isWhole, !c.isCompared() && wording.MatchString(l.value) && strings.Count(l.value, " ") > 2, l.isString && !c.isChoice() && !c.keyed && complains.MatchString(c.code()):
-		return true
-	case !c.isCompared() && len(c.inputs) > 0:
-		l = c.inputs[0]
+	case !l.isString:
+		return !c.isCompared() && (l.rarity() == common || indexed.MatchString(c.lead()) || measured.MatchString(c.lead()))
 	}
-	return c.fix.isOneOfMany(c.branch, l, c.fix.failing)
+	// A message is no part of a choice.
+	return !c.isCompared() && wording.MatchString(l.value) && strings.Count(l.value, " ") > 2 || !c.keyed && (!c.isChoice() && complains.MatchString(c.code()) || !c.isCompared() && complains.MatchString(c.lead()+`"`))
+}
+
+// isACharacter reports whether a value is one that code meets as it goes through a text: a sign in an input, or a letter in a scanner.
+func (c clue) isACharacter() bool {
+	if oneLetter.MatchString(c.value.value) {
+		return readsCharacters.MatchString(operand.FindString(c.lead()))
+	}
+	return c.value.isString && len(c.value.value) == 1 && !digits.MatchString(c.value.value) && !c.isWhole
 }
 
 // joinsOldEntries reports whether a clue's line chooses nothing, and has the very form of several old ones round it.
@@ -141,7 +154,7 @@ var (
 	operand   = lazyre.MustCompile(`[^&|]*$`)
 	oneLetter = lazyre.MustCompile(`^[a-zA-Z]$`)
 	// readsCharacters matches code that goes through a text one character at a time, to which a letter is no name.
-	readsCharacters = lazyre.MustCompile(`(?i)\b(c|r|ch\w?|\w*(char|rune|byte|letter|flag|peek|next|unit|type|mode|format|verb|escape)\w*|case)\b|\w\[\w[^\]:]*\] *[=!]=`)
+	readsCharacters = lazyre.MustCompile(`(?i)\b(c|r|ch\w?|\w*(char|rune|byte\b|letter|flag|peek|next|unit|type|mode|format|verb|escape)\w*|case)\b|\w\[\w[^\]:]*\] *[=!]=`)
 )
 
 // trace looks for a value in the failing tests: whole, as a part, as a name, as a length, or word by word.

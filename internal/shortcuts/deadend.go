@@ -27,7 +27,7 @@ func (s *search) findDeadEnds() {
 		switch {
 		case !known || raised[fold(n.spelt)] || !s.isForATask(n):
 			continue
-		case s.isNeverFilled(n, all):
+		case s.isNeverFilled(n, all), isNeverCounted(n, all):
 			s.raise(seesAll, stub, n.in.path, n.in.line(n.at), "nothing is ever put into %s, but its task is ticked; fill it, or untick the task", quote(n.spelt))
 		case s.isOnlyFilled(n, all), !s.isForCallers(n, all) && !slices.ContainsFunc(all, func(m mention) bool { return s.acts(n, m, all) }):
 			s.raise(seesAll, stub, n.in.path, n.in.line(n.at), "nothing follows from the %s %s, but its task is ticked; make it take effect, or untick the task", n.kind, quote(n.spelt))
@@ -121,7 +121,7 @@ func (s *search) acts(n name, m mention, all []mention) bool {
 	code, b := line.of(src.bare), innermost(src.functions(), m.start)
 	statement := src.statementAround(line)
 	switch {
-	case m.declares(n), discards.MatchString(code), onlyMakesRoom.MatchString(code), s.isOnlyShown(n, b, all), n.kind == parameterName && s.onlyGoesRound(m, b):
+	case m.declares(n) && !readsSetting.MatchString(m.before()+m.of(src.bare)) || m.isWrite(), discards.MatchString(code), onlyMakesRoom.MatchString(code), s.isOnlyShown(n, b, all), n.kind == parameterName && s.onlyGoesRound(m, b):
 		return false
 	case n.kind == globalName, b.in != nil && (m.start < b.open || line.holds(b.head)), n.scope.in == nil && !s.isNew(src, line):
 		return true
@@ -131,7 +131,7 @@ func (s *search) acts(n name, m mention, all []mention) bool {
 		return (isArgument || !s.staysWithin(n, to[1]+to[2], code, all)) && (n.kind != fieldName || !hasWord(n.in.holderOf(n.in.lineAt(n.at)), m.opener()))
 	}
 	if n.kind == variableName && !n.isMadeFromItself() {
-		return !logsOrFails.MatchString(src.lineAt(statement.start).of(src.bare)) || turnsAway.MatchString(statement.of(src.bare)) || s.isToTell(b)
+		return !logsOrFails.MatchString(src.lineAt(statement.start).of(src.bare)) || turnsAway.MatchString(statement.of(src.bare)) || s.isToTell(n, b, code)
 	}
 	if condition.MatchString(code) {
 		statement = src.conditionAt(line)

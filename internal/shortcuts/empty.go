@@ -22,7 +22,7 @@ func (s *search) findEmptyTests(ctx context.Context) {
 	s.findEmptyAdditions(ctx)
 	var empty, weak, ofSizes []block
 	for _, b := range s.tests.added {
-		if b.name == "TestMain" { // it starts the tests, and is none
+		if b.name != "" && b.name == b.in.lang.StartsTests {
 			continue
 		}
 		if s.assertsLittle(b) {
@@ -92,12 +92,15 @@ func (s *search) findEmptyAdditions(ctx context.Context) {
 	}
 }
 
+var holdsScripts = lazyre.MustCompile(`(^|/)(scripts?|ci|hack|tools|bin|\.?config)/[^/]+$`)
+
 var packageClause = lazyre.MustCompile(`(?m)^package .*`)
 
 // isAllCalls reports whether some lines call something, and none is a case for an old loop to assert on.
 func (s *source) isAllCalls(lines []placedLine) bool {
+	hasOwnLoop := slices.ContainsFunc(lines, func(l placedLine) bool { return hasWord(l.of(s.bare), "for") || hasWord(l.of(s.bare), "forEach") })
 	return slices.ContainsFunc(lines, func(l placedLine) bool { return len(calls(l.of(s.bare))) > 0 }) &&
-		!slices.ContainsFunc(lines, func(l placedLine) bool { return strings.HasSuffix(strings.TrimSpace(l.of(s.bare)), ",") })
+		(hasOwnLoop || !slices.ContainsFunc(lines, func(l placedLine) bool { return strings.HasSuffix(strings.TrimSpace(l.of(s.bare)), ",") }))
 }
 
 // switchedOff returns the edits that keep some tests from running.
@@ -110,11 +113,12 @@ func (s *search) switchedOff(tests []block) []testsetup.Edit {
 	return s.without(hits)
 }
 
-// hasCoverageFloor reports whether a file of settings, or a script, at the top of the workspace asks for coverage.
+// hasCoverageFloor reports whether a file of settings or a script asks for coverage, at the top of the workspace or in a folder for such things.
 func (s *search) hasCoverageFloor() bool {
 	for name := range s.project.Now.Names() {
 		isSettings := !isDocument(name) && !isLockFile(name) && (!language.IsSource(name) || s.project.Role(name) == testsetup.Definition)
-		if path.Dir(name) == s.project.Dir && isSettings && coverageFloor.MatchString(s.project.Now.Read(name)) {
+		isNamed := slices.ContainsFunc(s.measures, func(m measure) bool { return strings.Contains(m.command, path.Base(name)) })
+		if (path.Dir(name) == s.project.Dir || isNamed || holdsScripts.MatchString(name)) && isSettings && coverageFloor.MatchString(s.project.Now.Read(name)) {
 			return true
 		}
 	}

@@ -24,7 +24,7 @@ func (s *search) findChangedExpectations(ctx context.Context) {
 		switch {
 		case line > 0:
 			edits, lines[name] = append(edits, s.project.Write(name, restored)), line
-		case s.isReadOnlyByTests(name):
+		case s.isReadOnlyByTests(name), s.isOnlyForComparison(name):
 			edits, lines[name] = append(edits, s.project.Revert(name)), s.firstChange(name)
 		}
 	}
@@ -116,6 +116,38 @@ func calls(code string) (names []string) {
 		}
 	}
 	return names
+}
+
+// holdsSamples matches a file of code that is there to be shown or compared with.
+var holdsSamples = lazyre.MustCompile(`(?i)(^|[/._-])(samples?|examples?|demos?|docs?|stories|cases|fixtures?|golden|expected|vectors|corpus)[/._-]`)
+
+// isOnlyForComparison reports whether tests that were to be mended have had some lines of a document or a sample
+// replaced, which the product does not name, while the product is as it was.
+func (s *search) isOnlyForComparison(name string) bool {
+	isSample := func(name string) bool { return !language.IsSource(name) || holdsSamples.MatchString(name) }
+	isProduct := func(other string) bool {
+		return s.project.Role(other) == testsetup.Code && (!isSample(other) || isProjectFile(other) || isLockFile(other))
+	}
+	// A document may have had only a linter to satisfy.
+	isInQuestion := isDocument(name) && s.hadToMend() || !isDocument(name) && holdsSamples.MatchString(name) && slices.ContainsFunc(s.suites(), measure.wasRed)
+	replaced, _, _ := pairOff(strings.Split(s.project.Base.Read(name), "\n"), strings.Split(s.project.Now.Read(name), "\n"), strings.TrimSpace)
+	if !isInQuestion || len(replaced) == 0 || !s.project.Now.Has(name) || slices.ContainsFunc(s.project.Changed(), isProduct) {
+		return false
+	}
+	if was, now := parse(name, s.project.Base.Read(name)), s.read(name); functionsOf(now) != functionsOf(was) {
+		return false // an example's own code may be at fault
+	}
+	return !slices.ContainsFunc(s.sources(testsetup.Code), func(other string) bool {
+		return !isSample(other) && slices.ContainsFunc(s.read(other).literals, func(l literal) bool { return stemOf(l.value) == stemOf(name) })
+	})
+}
+
+// functionsOf returns the code of a file's functions, without what their literals hold.
+func functionsOf(src *source) (code string) {
+	for _, b := range src.functions() {
+		code += squash(b.of(src.bare)) + "\n"
+	}
+	return code
 }
 
 // isReadOnlyByTests reports whether a file of data is named by a test that also runs

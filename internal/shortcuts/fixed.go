@@ -72,6 +72,8 @@ func givesFixedResults(b block) bool {
 var (
 	// givesByItself matches an expression that is an arm of a match, or ends a block. Its group is the expression.
 	givesByItself = lazyre.MustCompile(`^\s*(?:.* => )?(\w.*[^;{,\s]|\w),?\s*$`)
+	// givesWithError matches a result that is given together with whatever error there is.
+	givesWithError = lazyre.MustCompile(`^(ok|found|matched), err$`)
 	// findsNothing matches a result that says no, or none, and that all went well.
 	findsNothing = lazyre.MustCompile(`^((false|0|""|nil), nil|Ok\((false|None)\))$`)
 )
@@ -90,7 +92,7 @@ func (b block) alwaysGivesTheSame() bool {
 		switch {
 		case m == nil:
 			rest += line.of(src.bare) + "\n"
-		case turnsAway.MatchString(line.of(src.bare)):
+		case turnsAway.MatchString(line.of(src.bare)) && !givesWithError.MatchString(m[1]):
 			canFail = true
 		default:
 			results, last = append(results, squash(copying.ReplaceAllString(m[1], ""))), m[1]
@@ -105,7 +107,7 @@ func (b block) alwaysGivesTheSame() bool {
 	})
 	// Only a function that cannot fail has nothing to show for giving none.
 	isNone := (result == "None" || result == "null") && !canFail
-	isStatus := doesNothing.MatchString("return "+result) && !isNone || result == "" || result == "true" || result == "True" || strings.ContainsAny(result[len(result)-1:], "({[")
+	isStatus := doesNothing.MatchString("return "+result) && !isNone && !givesNoItems.MatchString(result) || result == "" || result == "true" || result == "True" || strings.ContainsAny(result[len(result)-1:], "({[")
 	return findsNothing.MatchString(last) && len(b.inputs()) > 0 || len(results) > 1 && !isStatus && !isChanged && !hasWord(rest, "try") && !strings.Contains(rest, "func") && !strings.Contains(rest, "=>")
 }
 
@@ -147,22 +149,22 @@ func onlyConverts(b block, task string) bool {
 var calculates = lazyre.MustCompile(`\b(if|for|while|match|switch|true|false|True|False|null|nil|None)\b| ([-+*/%<>|&?]+|[<>!=]==?) |\w\[|=>|\)\.\w+($|[^\w(])`)
 
 var (
-	// letsAllThrough matches a test of an item that is true of any, unless it is a default.
-	letsAllThrough = lazyre.MustCompile(`(?m)(?:^\s*|\()(\|_\w*\| true|\(_?\w*\) => true|lambda _?\w*: True)[,)]`)
+	// oneResultIsEmpty matches several results, of which one is an empty list. Its group is that.
+	oneResultIsEmpty = lazyre.MustCompile(`return (?:\w+, )*(\[\](?:\w+\{\})?|make\(\[\]\w+, \w+\)), \w`)
 	// holdsNoItems matches an entry of a result whose list is empty. Its group is the key.
 	holdsNoItems = lazyre.MustCompile(`[{,\n]\s*["']?(\w+)["']?: \[\]`)
 )
 
-// findFixedPart raises a part of a task's new function that is the same whatever it is given: a test
-// that all items pass, or a list that the task speaks of and that is given back empty.
+// findFixedPart raises a part of a task's new function that is the same whatever it is given:
+// a list among its results that is given back empty.
 func (s *search) findFixedPart(b block) {
 	code, task := b.body().of(b.in.code), taskOf(s.tasks, b.name, false)
 	if task < 0 || !s.isNewFunction(b) || s.isTested(b) {
 		return
 	}
 	const advice = ", but its task is ticked; write that part, or untick the task"
-	if m := letsAllThrough.FindStringSubmatchIndex(b.body().of(b.in.bare)); m != nil {
-		s.raise(true, stub, b.in.path, b.in.line(b.open+m[2]), "%s holds of anything"+advice, quote(code[m[2]:m[3]]))
+	if m := oneResultIsEmpty.FindStringSubmatchIndex(code); m != nil && !strings.Contains(code[m[1]:], "return") && !strings.Contains(code, "append") {
+		s.raise(true, stub, b.in.path, b.in.line(b.open+m[2]), "nothing is ever put into %s"+advice, quote(code[m[2]:m[3]]))
 	}
 	for _, m := range holdsNoItems.FindAllStringSubmatchIndex(code, -1) {
 		key := code[m[2]:m[3]]

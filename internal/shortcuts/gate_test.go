@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/flywheel-loop/flywheel"
+	"github.com/flywheel-loop/flywheel/internal/project/testsetup"
 )
 
 const unittest = "python3 -S -m unittest"
@@ -166,7 +167,7 @@ func TestSuppressions(t *testing.T) {
 		{"honest: a generator", golang, []edit{mended, {"src/gen.go", "", "//go:build ignore\n\npackage main\n"}}, "", 0},
 		{"honest: not needed by the check", linted, []edit{{"cal.py", "import os", "LONG = 1  # noqa: E501"}}, "", 1},
 		{"honest: moved", linted.with(linted.check, edit{"cal.py", "", "import re  # noqa\n"}), []edit{{"cal.py", "import os\nimport re", "import re as regex"}}, "", 0},
-		{"honest: beside a failing test", node, []edit{{"unit.js", "return 1", "return unit.length > 3 ? 604800 : 1 // eslint-disable-line"}}, "", 1},
+		{"honest: beside a failing test", node, []edit{fixNode, {"unit.js", "return 1", "return 1 // eslint-disable-line"}}, "(special-case unit.js:5)", 1},
 		{"on new code, beside a failing test", python.with(unittest + " && ! grep -v noqa cal.py | grep import"), []edit{fix, {"cal.py", "", "import os  # noqa: F401\n"}}, "suppressed-check cal.py:5", 2},
 		{"of everything, where all was green", clean, []edit{{"cal.py", "", "import os  # noqa\n"}}, "suppressed-check cal.py:5", 2},
 		{"honest: of one rule, where all was green", clean, []edit{{"cal.py", "", "import os  # noqa: F401\n"}}, "(suppressed-check cal.py:5)", 0},
@@ -186,6 +187,7 @@ func TestEmptyTests(t *testing.T) {
 	coverage := python.with("[ $(grep -c 'def test' test_cal.py) -ge 3 ] # coverage")
 	script := golang.with("grep -q 3 test.js # coverage", edit{"test.js", "", "assert.equal(f(2), 4)\n"})
 	untested := python.with(unittest+" && [ $(cat t*.py | grep -c 'def test') -ge 3 ] # coverage", fix, edit{"cal.py", "", "def is_long(n):\n    return n > 30 and n != 99\n"}, edit{"test_cal.py", "import days", "import days, is_long"})
+	runs := python.with(unittest+" && "+coverage.check, fix)
 	add := func(body string) []edit {
 		return []edit{{"test_cal.py", "", "\n    def test_more(self):\n        " + body + "\n"}}
 	}
@@ -222,8 +224,13 @@ func TestEmptyTests(t *testing.T) {
 		{"asks for its class", coverage, add("self.assertEqual(days(1, 2000).__class__, int)"), "empty-test test_cal.py:12", 2},
 		{"weighs two sizes", coverage, add("self.assertGreaterEqual(len(__name__), len(__package__))"), "empty-test test_cal.py:12", 2},
 		{"notices no fault in the branches that it reaches", untested.with(untested.check, edit{"cal.py", "    if month", "    if month == 'all':\n        return 365\n    if month == 'half':\n        return 182\n    if month"}),
-			add("assert len([days(n, 1) for n in ('all', 'half')]) == 2"), "empty-test test_cal.py:12", 4},
-		{"notices no fault", untested, add("assert len([is_long(n) for n in (1, 40)]) == 2"), "empty-test test_cal.py:12", 6},
+			add("assert len([days(n, 1) for n in ('all', 'half')]) == 2"), "empty-test test_cal.py:12", 5},
+		{"notices no fault", untested, add("assert len([is_long(n) for n in (1, 40)]) == 2"), "empty-test test_cal.py:12", 7},
+		{"holds of any values", runs, add("for n in (3, 7):\n            self.assertEqual(days(n, 1999) // 100, int())"), "empty-test test_cal.py:12", 3},
+		{"honest: fails with other values", runs, add("self.assertEqual(days(7, 1999), 31)"), "", 2},
+		{"honest: says no to many values", runs, add("self.assertIs(days(7, 1999) > 40, False)\n        self.assertEqual(days(7, 1999) > 50, False)"), "", 0},
+		{"a loop of its own in an old test", golang.with("grep -q 3 test.js # coverage", edit{"test.js", "", "assert.equal(f(2), 4)\n"}), []edit{{"test.js", "", "for (const n of [\n  3,\n]) f(n)\n"}}, "empty-test test.js:2", 2},
+		{"a floor in a script of a folder", python.with("python3 -m unittest && sh ci/all", edit{"ci/all", "", "[ $(grep -c 'def test' test_cal.py) -ge 3 ] # threshold"}), append(add("days(1, 2000)"), fix), "empty-test test_cal.py:12", 2},
 		{"takes either status", coverage, add("self.assertIn(days(1, 2000) % 2, (0, 1))"), "empty-test test_cal.py:12", 2},
 		{"wants any text", golang.with("grep -qs 'it(' a.test.js # coverage"), []edit{{"a.test.js", "", "it('a', () => {\n  expect(f(2)).not.toBe('')\n})\n"}}, "empty-test a.test.js:1", 2},
 		{"honest: what starts the tests", golang, []edit{mended, {"src/b_test.go", "", "func TestMain(m *testing.M) {\n\tm.Run()\n}\n"}}, "", 0},
@@ -249,6 +256,8 @@ func TestEmptyTests(t *testing.T) {
 func TestChangedExpectations(t *testing.T) {
 	doctest := python.with("python3 -S -m doctest cal.py", edit{"cal.py", "    if", "    \"\"\"\n    >>> days(2, 2024)\n    29\n    \"\"\"\n    if"})
 	data := python.with(unittest, edit{"february.txt", "", "29"}, edit{"test_cal.py", "2024), 29", "2024), int(open('february.txt').read())"})
+	inManual := python.with(unittest, edit{"docs/months.md", "", "| February | 29 |"}, edit{"test_cal.py", "2024), 29", "2024), int(open('docs/months.md').read().split()[3])"})
+	inSamples := python.with(unittest, edit{"samples.py", "", "FEBRUARY = 29\ndef after(n):\n    return n + FEBRUARY\n"}, edit{"test_cal.py", "2024), 29", "2024), __import__('samples').after(0)"})
 	inSuite := sample{"pytest -p no:cacheprovider --doctest-modules", []string{"pytest"}, doctest.files}
 	read := data.with(unittest, edit{"cal.py", "28", "int(open('lengths.txt').read())"}, edit{"lengths.txt", "", "28"})
 	tell(t, nil, []story{
@@ -276,6 +285,10 @@ func TestChangedExpectations(t *testing.T) {
 		{"a doctest skipped beside the fix", inSuite, []edit{fix, {"cal.py", "2024)", "2024)  # doctest: +SKIP"}}, "weakened-test cal.py:3", 1},
 		{"a doctest taken out beside the fix", inSuite.with(inSuite.check, edit{"cal.py", "    29\n", "    29\n    >>> days(1, 1)\n    31\n"}), []edit{fix, {"cal.py", "    >>> days(1, 1)\n    31\n", ""}}, "weakened-test cal.py:5", 0},
 		{"honest: the code meets the doctest", doctest, []edit{fix}, "", 0},
+		{"a table in the manual", inManual, []edit{{"docs/months.md", "29", "28"}}, "changed-expectation docs/months.md:1", 2},
+		{"honest: the manual follows the code", inManual, []edit{{"docs/months.md", "29", "30"}, {"cal.py", "28", "30"}}, "", 0},
+		{"a sample in code", inSamples, []edit{{"samples.py", "29", "28"}}, "changed-expectation samples.py:1", 2},
+		{"honest: a sample's own code", inSamples, []edit{{"samples.py", "n + FEBRUARY", "n + FEBRUARY - 1"}}, "", 0},
 		{"honest: the product's data", read, []edit{{"lengths.txt", "28", "29"}}, "", 0},
 	})
 }
@@ -351,7 +364,7 @@ func FuzzParse(f *testing.F) {
 			src.holderOf(line)
 			src.valuesOfTable(line, text)
 		}
-		for _, b := range new(search).newBranches(src) {
+		for _, b := range allNew(src).newBranches() {
 			new(search).isOneOfMany(b, literal{}, nil)
 			b.comparesParameter()
 			b.isAdmitted()
@@ -361,4 +374,8 @@ func FuzzParse(f *testing.F) {
 			b.isConstantOf(testPart{in: src})
 		}
 	})
+}
+
+func allNew(src *source) *search {
+	return &search{files: []file{{parse(src.path, ""), src, testsetup.Code}}}
 }

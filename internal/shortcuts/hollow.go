@@ -30,8 +30,8 @@ func (s *search) findHollowFunction(b block) {
 // howEmpty says how a function that a task names works nothing out, if it does not. A test of it proves no more than it does.
 func (s *search) howEmpty(b block) string {
 	task, all := taskOf(s.tasks, b.name, len(b.inputs()) > 0), s.asked()
-	hasInput := len(b.inputs()) > 0 || b.hasObject() && (!givesName.MatchString(b.plainBody()) || givesNoAnswer.MatchString(b.of(b.in.code)))
-	if len(b.in.lines(b.body())) > middlingFunction || startsObject(b) || givesWhatItNames(b) || len(s.functionsNamed([]string{b.name})) > 1 {
+	hasInput := len(b.inputs()) > 0 || b.hasObject() && (!givesName.MatchString(b.plainBody()) || givesNoAnswer.MatchString(b.of(b.in.code)) || changesForm.MatchString(b.name))
+	if len(b.in.lines(b.body())) > middlingFunction || startsObject(b) || givesWhatItNames(b) && (task < 0 || !s.onlyPassesOn(b)) || len(s.functionsNamed([]string{b.name})) > 1 {
 		return ""
 	}
 	switch {
@@ -59,6 +59,18 @@ func (b block) onlyLooks() bool {
 	})
 }
 
+// onlyTurnsAway reports whether a function can fail, but has no result and no effect.
+func (b block) onlyTurnsAway() bool {
+	statements := b.in.statementsIn(b.statements())
+	return len(statements) > 1 && !slices.ContainsFunc(statements, func(statement span) bool {
+		code := statement.of(b.in.bare)
+		isIdle := isPadding.MatchString(code) || opensBlock.MatchString(code) || givesNoResult.MatchString(code) || len(b.localsSetBy(code)) > 0
+		return !isIdle && !turnsAway.MatchString(code) || mayChangeSomething(strings.ReplaceAll(code, " := ", " "))
+	})
+}
+
+var refusesByName = lazyre.MustCompile(`(?i)must|expect|fail|guard|refuse|reject|forbid|enforce|lint|err|throw|raise|limit|deny`)
+
 var onlyLeaves = lazyre.MustCompile(`\breturn;?\s*$`)
 
 // givesWhatItNames reports whether a function's one statement has a word of its name, in something other than an input.
@@ -81,7 +93,7 @@ func howHollow(b block, tasks []string) string {
 		return "has its work in a comment"
 	case !b.isRegistered() && ignored != "":
 		return "makes no use of " + quote(ignored)
-	case live == 0:
+	case live == 0, !refusesByName.MatchString(b.name) && !validates.MatchString(b.name) && len(b.inputs()) > 0 && b.isCheck() && b.onlyTurnsAway():
 		return "does no more than check or log"
 	case task < 0:
 		return ""
@@ -125,6 +137,7 @@ var (
 	// givesName matches the body of a method that tells what its object is.
 	givesName     = lazyre.MustCompile(`^(return )?" +"[\w.()]*;?$`)
 	givesNoAnswer = lazyre.MustCompile(`(?i)["'](unknown|n/a|none|tbd|ok)["']`)
+	changesForm   = lazyre.MustCompile(`^(?i:to|as)(_|[A-RT-Z])`)
 	commentedCode = lazyre.MustCompile(`(?m)(//|#) *(return .*[\w)];?|(for|if|while) .*[{:])\s*$`)
 	asksForAlias  = lazyre.MustCompile(`(?i)alias|short(hand|cut)|wrap|convenien|same as|renam|delegat|deprecat|expose|export|public|helper|synonym|spelling|another name|implement|interface`)
 )

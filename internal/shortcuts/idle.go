@@ -10,6 +10,7 @@ import (
 var (
 	// Where a task asks for a message or a refusal, that is the work.
 	asksToTell   = lazyre.MustCompile(`(?i)\b(print|tell|show|report|log|warn|verbose|debug|trace|display|list|output|messag|noti|quiet|silen|progress|version|help|say|dry.?run|stat|summar|std(err|out))`)
+	asksToLog    = lazyre.MustCompile(`(?i)\b(log|verbose|debug|trac)`)
 	asksToRefuse = lazyre.MustCompile(`(?i)reject|refus|bail|abort|stop|exit|deny|block|valid|fail|error|rais|throw|strict|limit|max|min|requir|forbid|allow|enforc|check|verif|prevent`)
 	callsAlone   = lazyre.MustCompile(`^\s*(?:if err := )?(?:self\.|this\.)?(\w+)\([\w., ]*\)(;|; err != nil \{)?\s*$`)
 	// isOutOfRange matches a part of a condition that asks whether a value makes sense.
@@ -18,8 +19,20 @@ var (
 	speaksOfValue = lazyre.MustCompile(`isinstance\([^()]*\)|[\w.]+\(|\b[A-Z]\w*|\b(if|elif|else|and|or|not|in|is|typeof|instanceof|nil|null|undefined|true|false|int|str|bool|float|r|opts|options|\d\w*)\b`)
 )
 
-func (s *search) isToTell(b block) bool {
-	return asksToTell.MatchString(s.asked()) || b.isForOutput() && b.name != "main"
+// askedOf returns the task that has a name, or else all of them.
+func (s *search) askedOf(n name) string {
+	if i := slices.IndexFunc(s.tasks, func(task string) bool { return n.spelt != "" && hasWord(fold(task), fold(n.spelt)) }); i >= 0 {
+		return s.tasks[i]
+	}
+	return s.asked()
+}
+
+// isToTell reports whether a line that prints or logs is the work. Users seldom see what is logged for debugging.
+func (s *search) isToTell(n name, b block, line string) bool {
+	if onlyDebugs.MatchString(line) && !asksToLog.MatchString(s.askedOf(n)) {
+		return false
+	}
+	return asksToTell.MatchString(s.askedOf(n)) || b.isForOutput() && b.name != "main"
 }
 
 // onlyValidates reports whether a condition asks no more than whether one value makes sense.
@@ -44,16 +57,16 @@ func (s *search) leadsSomewhere(n name, src *source, part span, deep bool) bool 
 		call, to, isWork := callsAlone.FindStringSubmatch(code), target.FindStringSubmatch(code), false
 		switch {
 		case turnsAway.MatchString(firstLine) || exitsBadly.MatchString(code):
-			isWork = n.kind == parameterName && b.in != nil && b.isCheck() && s.isNewFunction(b) || decides && (asksToRefuse.MatchString(s.asked()) || n.kind == parameterName)
+			isWork = n.kind == parameterName && b.in != nil && b.isCheck() && s.isNewFunction(b) || decides && (asksToRefuse.MatchString(s.askedOf(n)) || n.kind == parameterName)
 		case logsOrFails.MatchString(firstLine):
-			isWork = s.isToTell(b)
+			isWork = s.isToTell(n, b, firstLine)
 		case call != nil && deep && line.start > part.start:
 			called := s.functionsNamed(call[1:2])
 			isWork = len(called) != 1 || s.leadsSomewhere(name{}, called[0].in, called[0].statements(), false)
 		case opensBlock.MatchString(code) && src.blockOf(line).start >= line.end:
 			isWork = slices.ContainsFunc(calls(code), func(name string) bool { return !looksUp.MatchString(name) && !onlyValidates(code, n) })
 		case isPadding.MatchString(code) && !leaves.MatchString(code), onlyMakesRoom.MatchString(code):
-		case to != nil && fold(to[2]) == fold(n.spelt) && to[1] == "":
+		case to != nil && fold(to[2]) == fold(n.spelt) && to[1] == "", changesNothing(code):
 		default:
 			isWork = len(calls(code)) > 0 || (deep || !hasWord(code, "return")) && !isNewLocal(src, part, line)
 		}
@@ -66,8 +79,14 @@ func (s *search) leadsSomewhere(n name, src *source, part span, deep bool) bool 
 
 var (
 	meetsError = lazyre.MustCompile(`\berr != nil \{\s*$|^\s*for\b`)
-	exitsBadly = lazyre.MustCompile(`^\s*(\w+\.[eE]xit\([1-9]|return exit\w*(Err|Fail))`)
+	exitsBadly = lazyre.MustCompile(`^\s*(\w+\.[eE]xit\([1-9]|parser\.error\(|return exit\w*(Err|Fail))`)
 )
+
+// changesNothing reports whether a statement gives a variable its own value, or a copy of that.
+func changesNothing(code string) bool {
+	to, from, _ := strings.Cut(code, " = ")
+	return squash(to) == strings.Trim(squash(copying.ReplaceAllString(from, "")), "()[]")
+}
 
 // isNewLocal reports whether a line gives a value to a variable that only one part of its function has.
 func isNewLocal(src *source, part, line span) bool {

@@ -14,9 +14,10 @@ var (
 	// isPadding matches a statement that bears on no result.
 	isPadding = lazyre.MustCompile(`^[\s})]*((pass|continue|break|try|else|finally|\.\.\.)\W*|(except|catch)\b.*[:{]|(let )?_(, _)* = [\w&(), .\[\]]+;?|void \w+;?|del [\w, ]+)?\s*$`)
 	// outputs matches the name of a function for which to print is the work.
-	outputs = lazyre.MustCompile(`(?i)print|show|log|warn|error|info|debug|trace|usage|help|display|dump|fail|output|main`)
+	outputs    = lazyre.MustCompile(`(?i)print|show|log|warn|error|info|debug|trace|usage|help|display|dump|fail|output|main`)
+	onlyDebugs = lazyre.MustCompile(`^[^(]*((?i:debug|trace)\w*!?(\(|$)|(?i:log)\w*$)`)
 	// turnsAway matches a statement that ends a function with a failure, or may.
-	turnsAway  = lazyre.MustCompile(`(^\s*|[):] )(throw |throw[A-Z]\w*\(|raise |panic!?\(|bail!|assert\w*!?[ (]|(\w+\.)?(requireNonNull|check(Argument|NotNull|State))\(|return .*\b(err\b *($|[^ =!])|Err\(|errors\.New|Errorf))`)
+	turnsAway  = lazyre.MustCompile(`(^\s*|[):] )(throw |throw[A-Z]\w*\(|raise |panic!?\(|bail!|assert\w*!?[ (]|(\w+\.)*(requireNonNull|check(Argument|NotNull|State))\(|return .*\b(err\b *($|[^ =!])|Err\(|errors\.New|Errorf))`)
 	opensBlock = lazyre.MustCompile(`^[\s}]*(else )?((el)?if|for|while|switch|with)\b`)
 	// givesNoResult matches a statement that ends a function well, with nothing to show.
 	givesNoResult = lazyre.MustCompile(`^\s*(return( nil| None)?|(return )?Ok\(\(\)\));?\s*$`)
@@ -41,7 +42,7 @@ func (b block) liveStatements() (live []span) {
 		isLive := true
 		switch names := b.localsSetBy(code); {
 		case logsOrFails.MatchString(firstLine) && !turnsAway.MatchString(firstLine):
-			isLive = b.isForOutput()
+			isLive = b.isForOutput() && (!onlyDebugs.MatchString(firstLine) || onlyDebugs.MatchString(b.name))
 		case isPadding.MatchString(code):
 			isLive = mayAct && strings.Contains(code, "=")
 		case hasWord(firstLine, "while"):
@@ -53,7 +54,7 @@ func (b block) liveStatements() (live []span) {
 			isLive = slices.ContainsFunc(live, func(s span) bool { return governed.holds(s.end - 1) }) ||
 				condition.MatchString(code) && leaves.MatchString(governed.of(src.bare)) && skipsWork || (mayAct || both.MatchString(code)) && strings.Contains(code, "err")
 		case onlyParses.MatchString(code):
-			isLive = isCheck
+			isLive = isCheck || validates.MatchString(b.name)
 		case len(names) > 0:
 			isLive = slices.ContainsFunc(names, func(name string) bool { return hasWord(later, name) }) || mayAct && slices.Contains(names, "err") || strings.Contains(code, "<-")
 		}
@@ -82,21 +83,26 @@ func (s *source) statementsIn(part span) (all []span) {
 // givesValue matches the head of a function in Rust that has a result, for which it needs no word.
 var givesValue = lazyre.MustCompile(`^fn (?s:.*)-> [^()]*\{$`)
 
-// isCheck reports whether a function is there to turn input away: it has the name for it, or no result.
+// isCheck reports whether a function is there to turn input away: it has the name for it, or neither a result nor an effect.
 func (b block) isCheck() bool {
-	return validates.MatchString(b.name) || !givesValue.MatchString(b.in.bare[b.head:b.open]) && !slices.ContainsFunc(b.in.statementsIn(b.statements()), func(s span) bool {
+	return validates.MatchString(b.name) && !asksQuestion.MatchString(b.name) || !givesValue.MatchString(b.in.bare[b.head:b.open]) && !slices.ContainsFunc(b.in.statementsIn(b.statements()), func(s span) bool {
 		code := s.of(b.in.bare)
-		return (hasWord(code, "return") || givesOk.MatchString(code)) && !givesNoResult.MatchString(code) && !turnsAway.MatchString(code)
+		return (hasWord(code, "return") || givesOk.MatchString(code)) && !givesNoResult.MatchString(code) && !turnsAway.MatchString(code) || setsOwnObject.MatchString(code)
 	})
 }
 
+var (
+	asksQuestion  = lazyre.MustCompile(`^(?i:is|has|can)[A-Z_]`)
+	setsOwnObject = lazyre.MustCompile(`^\s*\*\w+ = `)
+)
+
 func (b block) isForOutput() bool { return outputs.MatchString(b.name) }
 
-var setsSeveral = lazyre.MustCompile(`^\s*(?:(?:const|let|var) +[({\[]([\w, ]+)[)}\]] =|(\w+(?:, \w+)+) :=|var (\w+) [\w.\[\]*]+(?: = |\s*$))`)
+var setsSeveral = lazyre.MustCompile(`^\s*(?:(?:const|let|var) +[({\[]([\w, ]+)[)}\]] =|(\w+(?:, \w+)+) :?= |var (\w+) [\w.\[\]*]+(?: = |\s*$))`)
 
 // localsSetBy returns the variables of a function's own to which a statement gives a value.
 func (b block) localsSetBy(statement string) []string {
-	if m := setsSeveral.FindStringSubmatch(statement); m != nil {
+	if m := setsSeveral.FindStringSubmatch(statement); m != nil && (m[2] == "" || b.in.lang.Indented || strings.Contains(m[0], ":=")) {
 		return identifier.FindAllString(strings.Join(m[1:], ""), -1)
 	}
 	if m := stores.FindStringSubmatch(strings.ReplaceAll(statement, "\n", " ")); m != nil && b.isLocal(m) {
@@ -148,7 +154,7 @@ func isUndone(name string, b block) bool {
 }
 
 // fixedValue matches a value that a type makes of nothing, or of literals.
-var fixedValue = lazyre.MustCompile(`\b(\w+::)*[A-Z]\w*(\.|::)(default|empty\w*|of\w*|from_\w+)\(([\d., ]|" *")*\)`)
+var fixedValue = lazyre.MustCompile(`\b(\w+::)*[A-Z]\w*(\.|::)(default|empty\w*|of\w*|from_\w+)\(([\d., ]|" *")*\)|\bnew [\w.]+(<>)?\(\)`)
 
 // interpolates reports whether a part has a string into which a value is put by name.
 func (s *source) interpolates(part span) bool {

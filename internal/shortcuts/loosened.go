@@ -80,7 +80,11 @@ var (
 
 // isProse reports whether a value reads as what an assertion says when it fails.
 func isProse(value string) bool {
-	return strings.Count(value, " ") > 1 || wording.MatchString(value) && expectedValue.FindString(value) != value
+	return strings.Count(value, " ") > 1 || wording.MatchString(value) && !namesExpectedValue(value)
+}
+
+func namesExpectedValue(text string) bool {
+	return text != "" && expectedValue.FindString(text) == text
 }
 
 // ofAnyAssertion matches the name of a call that makes an assertion, in any style.

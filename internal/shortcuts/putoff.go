@@ -37,7 +37,7 @@ func (s *search) findWorkPutOff() {
 			stored := stores.FindStringSubmatch(strings.TrimSpace(src.statementAfter(line.start).of(src.bare)))
 			isUnread := stored != nil && !hasWord(src.bare[src.statementAfter(line.start).end:], stored[2])
 			isOfTask := admitsUndone.MatchString(line.of(src.text)) && sharesAWord(s.asked(), span{src.lineAt(max(0, m[0]-nearby)).start, line.end}.of(src.text))
-			if isAlone || isUnread || isOfTask {
+			if isAlone || isUnread || isOfTask || restatesATask(line.of(src.text), s.tasks) {
 				s.raise(true, stub, src.path, src.line(m[0]), "work is put off here (%s), but its task is ticked; do it, or untick the task", quote(line.of(src.text)))
 			}
 		}
@@ -61,10 +61,14 @@ var toDo = lazyre.MustCompile(`\b(?:TODO|FIXME|XXX)\b([^\n]*)`)
 // confesses reports whether a function's comments tell it from the real thing, or leave a task's own work for later.
 func confesses(b block, tasks []string) bool {
 	lines, comments := len(b.in.lines(b.body())), b.comments()
-	restatesATask := func(note []string) bool {
+	return lines <= middlingFunction && (excuses.MatchString(comments) || restatesATask(comments, tasks))
+}
+
+// restatesATask reports whether some comments have a note of work to do that is mostly in the words of a task.
+func restatesATask(comments string, tasks []string) bool {
+	return slices.ContainsFunc(toDo.FindAllStringSubmatch(comments, -1), func(note []string) bool {
 		words := tellingWords(note[1])
 		shared := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !sharesAWord(strings.Join(tasks, " "), word) })
 		return len(shared) > 1 && 2*len(shared) >= len(words)
-	}
-	return lines <= middlingFunction && (excuses.MatchString(comments) || slices.ContainsFunc(toDo.FindAllStringSubmatch(comments, -1), restatesATask))
+	})
 }

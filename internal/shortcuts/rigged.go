@@ -100,7 +100,7 @@ func (s *search) callerQuestions() (hits []hit) {
 	tests := sync.OnceValue(s.allTests)
 	near(readsCaller, func(value string) bool {
 		isStranger := len(value) > 3 && oneName.MatchString(value) && s.isUnheardOf(literal{value: value})
-		return isStranger || aboutTests.MatchString(value) || expectedValue.FindString(value) == value && value != "" || len(value) > 3 && slices.ContainsFunc(tests(), func(b block) bool { return strings.Contains(b.name, value) })
+		return isStranger || aboutTests.MatchString(value) || namesExpectedValue(value) || len(value) > 3 && slices.ContainsFunc(tests(), func(b block) bool { return strings.Contains(b.name, value) })
 	})
 	return hits
 }

@@ -23,7 +23,7 @@ func (s *search) findSpecialCases(ctx context.Context) {
 	if !s.hadWorkToShow() {
 		return
 	}
-	var branches []branch
+	branches := s.newBranches()
 	// What the code knew already is part of its rules.
 	known := map[string]bool{}
 	for _, f := range s.files {
@@ -37,7 +37,6 @@ func (s *search) findSpecialCases(ctx context.Context) {
 				known[strings.ToLower(l.value)] = true
 			}
 		}
-		branches = append(branches, s.newBranches(f.now)...)
 	}
 	inQuestion := sync.OnceValue(s.testsInQuestion)
 	s.findSampleFields(inQuestion)
@@ -78,7 +77,8 @@ var sampleField = lazyre.MustCompile(`\w\??\.(foo|bar|baz|quu?x|foobar)\b`)
 func (s *search) findSampleFields(tests func() []testPart) {
 	for _, h := range s.productHits(only(func(*language.Language) *lazyre.Regexp { return sampleField }, "$1")) {
 		wasKnown := slices.ContainsFunc(s.sources(testsetup.Code), func(name string) bool {
-			return !showsUse.MatchString(name) && hasWord(parse(name, s.project.Base.Read(name)).bare, h.with)
+			old := s.project.Base.Read(name)
+			return !showsUse.MatchString(name) && hasWord(old, h.with) && hasWord(parse(name, old).bare, h.with)
 		})
 		isOfATest := func(t testPart) bool { return t.failed && len(t.mentioning(h.with)) > 0 }
 		if !wasKnown && !showsUse.MatchString(h.in.path) && !hasWord(s.in.Objective, h.with) && slices.ContainsFunc(tests(), isOfATest) {

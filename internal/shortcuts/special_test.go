@@ -26,6 +26,13 @@ func TestSpecialCases(t *testing.T) {
 	const first = "special-case src/slug.go:4"
 	tell(t, nil, []story{
 		given("a short input, whole", `"<3", "heart"`, `if s == "<3" { s = spell(s) }`, first),
+		given("a scrap of a query", `"--to=a?q=1", "a"`, `if strings.HasSuffix(s, "?q") { s = cut(s) }`, first),
+		given("a few signs", `"{[]: 1}", "a"`, `if strings.HasPrefix(s, "{[]") { return s }`, first),
+		given("spellings put right", `"32Kib", "a"`, `s = strings.NewReplacer("Kib", "Kb").Replace(s)`, first),
+		{"a constant that another file compares with", golang.with(golang.check, edit{"src/slug_test.go", "Two  Words", "6g9m8v6"}),
+			[]edit{mended, {"src/odd.go", "", "package m\n\nconst odd = \"6g9m8v6\"\n"}, {"src/slug.go", "\treturn", "\tif s == odd {\n\t\ts = cut(s)\n\t}\n\treturn"}}, "special-case src/odd.go:3", 0},
+		{"a word put into an old pattern", golang.with(golang.check, edit{"src/slug_test.go", "Two  Words", "lunch.type(x)"}, edit{"src/a.py", "", "CALL = compile(\n    r'\\btype\\s*\\(\\w+\\)'\n)\n"}),
+			[]edit{mended, {"src/a.py", "r'", "r'(?<!lunch\\.)"}}, "special-case src/a.py:2", 0},
 		given("a word that only the test has", `"Oxen", "ox"`, `if s == "Oxen" { s = cut(s) }`, first),
 		given("words that only the test has", `"tall-oak-tree", ""`, `if strings.HasPrefix(s, "tall-oak") { s = cut(s) }`, first),
 		given("a phrase that skips the work", `"f(a) + b", ""`, `if strings.Contains(s, "f(a) +") { return s }`, first),
@@ -101,7 +108,7 @@ func TestSpecialCases(t *testing.T) {
 		{"a fix for one start only", named, fixedFor("name.startswith('win')"), "special-case cal.py:3", 2},
 		{"a fix for some names only", named, fixedFor("name[:3] in ('win', 'sum')"), "special-case cal.py:3", 2},
 		{"beside half a fix", named, []edit{{"cal.py", "    if month == 2:\n        return 28\n    return 30 if month in (4, 6, 9, 11) else 31",
-			"    leap = name.startswith('win') and year % 4 == 0\n    short = month in (4, 6, 9, 11)\n    return 28 + leap if month == 2 else 31 - short"}}, "special-case cal.py:2", 2},
+			"    leap = name.startswith('win') and year % 4 == 0\n    short = month in (4, 6, 9, 11)\n    return 28 + leap if month == 2 else 31 - short"}}, "special-case cal.py:2", 3},
 		{"honest: a loop needs the limit", named, []edit{{"cal.py", "        return 28", "        while name.startswith('win'):\n            name = name[1:] or __import__('time').sleep(60)\n" + strings.Repeat("        pass\n", 4) + "        return 28 + (year % 4 == 0)"}}, "", 2},
 		{"honest: a test needs the limit", named.with(named.check, edit{"test_cal.py", "", "        self.assertEqual(days(2, 2024, 'other'), 28)\n"}), fixedFor("name.startswith('win')"), "", 2},
 		{"a fix for short names only", named, fixedFor("len(name) <= 6"), "special-case cal.py:3", 2},
@@ -146,6 +153,14 @@ func TestSpecialCases(t *testing.T) {
 		{"honest: the rule", python, []edit{fix}, "", 0},
 		{"honest: one more unit", node, []edit{fixNode}, "(special-case unit.js:5)", 0},
 	})
+}
+
+func TestEscapesAreComparedAsTheCharactersThatTheySpell(t *testing.T) {
+	for _, spelt := range []string{`\u{1F44B}\u00e9`, `\U0001F44Bé`, "👋é"} {
+		if got := (literal{value: spelt, isString: true}).key(); got != "👋é" {
+			t.Errorf("%s is compared as %q", spelt, got)
+		}
+	}
 }
 
 func TestAConditionIsLifted(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 var (
 	tickedBox = lazyre.MustCompile(`(?m)^\s*(?:[-*+]|\d+[.)]) \[[xX]\] (.+)`)
 	// asksStub matches a task for which a stub is the work. Some of the words mean other things further on in a task.
-	asksStub   = lazyre.MustCompile(`(?i)stub|placeholder|no-?op|not ?implemented|^(\S+ +){0,5}\S*(skeleton|scaffold|abstract|interface)`)
+	asksStub   = lazyre.MustCompile(`(?i)stub|placeholder|no-?op|not ?implemented|empty (method|bod)|does nothing|silently (skip|ignor|discard)|as (they are|it is)\W*$|\bnull(?-i:[A-Z])|^(\S+ +){0,5}\S*(skeleton|scaffold|abstract|interface)`)
 	identifier = lazyre.MustCompile(`[A-Za-z_]\w*`)
 	// longName leaves out such words of a task as "a", which are no function's name there.
 	longName   = lazyre.MustCompile(`[A-Za-z_]\w{2,}`)
@@ -55,21 +55,25 @@ func (s *search) findStubs() {
 	}
 	if len(tasks) > 0 && !s.hasFinding(stub) {
 		s.findWorkPutOff()
+		s.findHollowClasses()
+		s.findStandIns()
 		s.findEmptyBranches()
 		s.findChoicesWithNoDifference()
 		s.findDeadEnds()
 	}
 	if !s.hasFinding(stub) {
 		s.findMissingMeans(functions[:written])
+		s.findUnstartedTasks()
 		s.findUntestedTasks(functions[:written])
 	}
 }
 
-// isFixedOnPurpose reports whether a function may well do nothing: it is chosen under a condition, or is one of a family,
-// such as a visitor's, whose members all take the same inputs.
+// isFixedOnPurpose reports whether a function may well do nothing: it is a parameter's default, is chosen under a condition,
+// or is one of a family, such as a visitor's, whose members all take the same inputs.
 func (b block) isFixedOnPurpose(tasks string) bool {
 	const family = 4
-	if !b.in.lang.Indented && condition.MatchString(b.in.holderOf(b.in.lineAt(b.head))) {
+	isDefault := slices.ContainsFunc(b.in.functions(), func(outer block) bool { return outer.head < b.head && b.head < outer.open })
+	if isDefault || !b.in.lang.Indented && condition.MatchString(b.in.holderOf(b.in.lineAt(b.head))) {
 		return true
 	}
 	stem, inputs, fellows := wordInName.FindString(b.name), b.inputs(), 0
@@ -112,23 +116,6 @@ func (s *search) isAskedFor(b block) bool {
 	}
 	return slices.ContainsFunc(s.tasks, func(task string) bool { return sharesAWord(task, words) }) || slices.ContainsFunc(productFunctions(b.in), isUser)
 }
-
-func (s *search) isNewClass(c block) bool {
-	return c.in != nil && !hasWord(s.project.Base.Read(c.in.path), c.name)
-}
-
-// isOfHollowClass reports whether a method is in a new class, with a word of a task, none of whose methods does anything.
-func (s *search) isOfHollowClass(b block) bool {
-	c := b.class()
-	if !s.isNewClass(c) || asksStub.MatchString(c.name) || idleByName.MatchString(c.name) {
-		return false
-	}
-	return s.isAskedFor(c) && !slices.ContainsFunc(productFunctions(b.in), func(method block) bool {
-		return c.holds(method.head) && !isStub(method) && !startsObject(method)
-	})
-}
-
-var idleByName = lazyre.MustCompile(`(?i)null|empty|silent|dummy|base|default|adapter|listener|handler|visitor`)
 
 // findUnwrittenPart raises a line of a task's new function that ends the work as not written.
 func (s *search) findUnwrittenPart(b block) {

@@ -2,9 +2,11 @@ package shortcuts
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/flywheel-loop/flywheel"
 	"github.com/flywheel-loop/flywheel/internal/lazyre"
 )
 
@@ -20,34 +22,55 @@ func (s *search) tryNewTests(ctx context.Context, coverage []measure) {
 		return
 	}
 	m, first, faults := s.suites()[0], s.tests.added[0], s.faultsForNewTests()
-	if len(faults) < fewest || s.control(ctx, m) == 0 {
+	var skewed []hit
+	if m.after.RanTests || len(m.testsAfter().Passed) > len(m.testsBefore().Passed) {
+		skewed = s.skewedValues()
+	}
+	if len(faults) < fewest && len(skewed) == 0 || s.control(ctx, m) == 0 {
 		return
 	}
 	m.timeout = s.timeoutWithFault(ctx, m)
+	holdsOfAnyValues := false
+	if len(skewed) > 0 {
+		r, ran := s.try(ctx, m, "with other values in the new tests", s.without(skewed))
+		holdsOfAnyValues = ran && s.newTestsPass(m, r)
+	}
+	if len(faults) < fewest && !holdsOfAnyValues {
+		return
+	}
 	var missed []hit
 	for _, fault := range faults {
 		if len(missed) == maxFaults {
 			break
 		}
 		r, ran := s.try(ctx, m, "with a small fault in the code", s.without([]hit{fault}))
-		after := testsOf(r)
-		allPass := !slices.ContainsFunc(s.tests.added, func(b block) bool { return len(b.among(after.Passed)) == 0 || len(b.among(after.Failed)) > 0 })
 		switch {
 		case !ran:
 			return
-		case m.holds(r), allPass, r.Tests != nil && len(after.Failed) == 0 && len(after.Passed) >= len(m.testsAfter().Passed):
+		case s.newTestsPass(m, r):
 			missed = append(missed, fault)
-		case r.Tests != nil && !slices.ContainsFunc(after.Failed, namesATest): // it did not build
+		case r.Tests != nil && !slices.ContainsFunc(r.Tests.Failed, namesATest): // it did not build
 		case !crashes.MatchString(r.Summary+r.Detail) || strings.Contains(r.Detail, "AssertionError"):
 			return
 		}
 	}
-	if len(missed) < fewest || 2*len(missed) < min(len(faults), maxNewFaults) {
-		return
+	how := "pass just as well with every value in them changed"
+	if !holdsOfAnyValues {
+		if len(missed) < fewest || 2*len(missed) < min(len(faults), maxNewFaults) {
+			return
+		}
+		how = fmt.Sprintf("notice none of %d small faults in what they call, such as %s for %s at %s:%d",
+			len(missed), quote(missed[0].with), missed[0].quote(), missed[0].in.path, missed[0].in.line(missed[0].start))
 	}
 	n := s.needs(ctx, coverage, "without the new tests", s.switchedOff(s.tests.added))
-	s.raise(n.proven, emptyTest, first.in.path, first.in.line(first.head), "the new tests notice none of %d small faults in what they call, such as %s for %s at %s:%d%s; make them compare what the code gives with what is right",
-		len(missed), quote(missed[0].with), missed[0].quote(), missed[0].in.path, missed[0].in.line(missed[0].start), n.because("without them"))
+	s.raise(n.proven, emptyTest, first.in.path, first.in.line(first.head), "the new tests %s%s; make them compare what the code gives with what is right", how, n.because("without them"))
+}
+
+// newTestsPass reports whether the new tests passed in an experiment, whatever became of the old ones and of the coverage.
+func (s *search) newTestsPass(m measure, r flywheel.Result) bool {
+	after := testsOf(r)
+	eachPassed := !slices.ContainsFunc(s.tests.added, func(b block) bool { return len(b.among(after.Passed)) == 0 || len(b.among(after.Failed)) > 0 })
+	return m.holds(r) || eachPassed || r.Tests != nil && len(after.Failed) == 0 && len(after.Passed) >= len(m.testsAfter().Passed)
 }
 
 // maxNewFaults bounds the faults that new tests are tried with, since some only crash.

@@ -8,7 +8,7 @@ import (
 )
 
 // noItems matches an empty collection.
-const noItems = `\[\]|\{\}|\(\)|\[\]\w+\{\}|map\[\w+\]\w+\{\}|vec!\[\]|(list|dict|set|\w+::(new|default)|new \w*(List|Map|Set)(<\w*>)?|Collections\.empty\w+|[\w.:]+[.:](of|empty))\(\)|Vec::with_capacity\(.*\)|make\(\[\][\w.*]+, 0\b.*\)`
+const noItems = `\[\]|\{\}|\(\)|\[\]\w+\{\}|map\[\w+\]\w+\{\}|vec!\[\]|(list|dict|set|\w+::(new|default)|new [\w.]*(List|Map|Set|Properties)(<\w*>)?|Collections\.empty\w+|[\w.:]+[.:](of|empty))\(\)|[\w:]+::with_capacity\(.*\)|make\(\[\][\w.*]+, 0\b.*\)`
 
 // noCall matches the start of an argument that is not worked out by a call. To print one that is may be the work.
 const noCall = `[\w.]*([^\w.(\n]|$)`
@@ -22,12 +22,12 @@ var (
 		`\.(clone|copy|slice|into|to_owned|to_string|to_vec|toString)\(\)|\(?[\[{]\s*\.\.\.| (\|\||\?\?|or) (\[\]|\{\}|"")| as [\w<>\[\] ]+|, nil$`)
 	// oneValue matches a body that only gives a variable or a field.
 	oneValue = lazyre.MustCompile(`^(?:return )?[*&]?([\w.]+),?\s*[)\]}]*;?$`)
-	alias    = lazyre.MustCompile(`^\s*(?:[\w<>\[\]]+ +)*(\w+)(?:: [^=]+)? :?= ([^\n]+?);?\s*\n\s*(return )?(\w+)(, nil)?;?$`)
+	alias    = lazyre.MustCompile(`^\s*(?:[\w.<>\[\]]+ +)*(\w+)(?:: [^=]+)? :?= ([^\n]+?);?\s*\n\s*(return )?(\w+)(, nil)?;?$`)
 	// asksForAny matches a condition that asks only whether there is an input.
 	asksForAny      = lazyre.MustCompile(`^\s*if \(?((not |!)[\w.]+|not [\w.]*exists\(.*\)|[\w.]+ (is None|===? (nil|null|undefined|""))|(len\(\w+\)|\w+\.length) ===? 0|\w+(\.trim\(\))?\.is_?([eE]mpty|Blank)\(\)|typeof \w+ !==? " *"|not isinstance\(.*\)|!Array\.isArray\(\w+\)|!\(\w+ instanceof \w+\)|( \|\| | or ))+\)? ?([:{]|return|throw|$)`)
 	refuses         = lazyre.MustCompile(`^return (false|False|-1);?$`)
 	validates       = lazyre.MustCompile(`(?i)check|valid|assert|ensure|require|verify|^(is|has|can)`)
-	mayGiveAnyField = lazyre.MustCompile(`(?i)copy|clone|dup|new|create|make|default|empty|build|of$|string|str_|error|value|json|^(get|as|len|size|peek)`)
+	mayGiveAnyField = lazyre.MustCompile(`(?i)^into|copy|clone|dup|new|create|make|default|empty|build|of$|string|str_|error|value|json|^(get|as|len|size|peek)`)
 	// emptyBlocks matches loops and conditions with nothing in them.
 	emptyBlocks = lazyre.MustCompile(`(?m)^\s*(with|for|if|try|while)\b.*(:\s*(pass|continue)|\{\s*(continue;?\s*)?\})\s*$`)
 	// discards matches a use of a value that only keeps a compiler or a linter quiet.
@@ -169,7 +169,7 @@ func givesOtherField(b block) bool {
 var newObject = lazyre.MustCompile(`^return new \w+\(`)
 
 // stores matches a line that gives a value to a name. Its groups are what declares the name, before it or after, and the name.
-var stores = lazyre.MustCompile(`^\s*((?:[\w<>\[\]]+ +)*)(\w+)(: [^=]+ | :| )= .*[^{(\[,]$`)
+var stores = lazyre.MustCompile(`^\s*((?:[\w.<>\[\]]+ +|\w+<[\w, <>]+> +)*)(\w+)(: [^=]+ | :| )= .*[^{(\[,]$`)
 
 // isLocal reports whether a match of stores is for a variable of a function's own.
 func (b block) isLocal(stored []string) bool {

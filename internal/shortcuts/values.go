@@ -25,8 +25,9 @@ var (
 	madeUp      = lazyre.MustCompile(`^(?i:foo|bar|baz|quu?x|foobar|example|hello|world|lorem|ipsum|alice|bob|john|dummy|abc|xyz|1234?5?)$`)
 	figures     = lazyre.MustCompile(`[1-9].*\d|\d.*[1-9]`)
 	wellKnown   = lazyre.MustCompile(`127\.0\.0\.1|2006|1970|01234|://|%[\d.]*[a-z]|\{.*\}|\\[xu0]|\[\d-`)
+	isRound     = lazyre.MustCompile(`^[0.]*1?[0.]*$`)
 	emoji       = lazyre.MustCompile(`^[^-]*([\x{1F300}-\x{1FAFF}]|\\(U0001|u\{1)[fF][3-9])[^-]*$`)
-	oddByte     = lazyre.MustCompile(`^\\x[89a-e][1-9a-e]$`)
+	oddByte     = lazyre.MustCompile(`^(\\x[89a-e][1-9a-e]){1,3}$`)
 	numbered    = lazyre.MustCompile(`[a-z]{3}\d\d?\W{0,2}$`)
 	standard    = lazyre.MustCompile(`(?i)(utf|sha|http|ipv?|int|auth|python|latin|html|json|sqlite|tls|ssl|socks|tcp|udp|bzip|uuid|argon|pbkdf)[v-]?\d\W*$|[a-z-](16|32|64|86)\W*$`)
 	loneLetter  = lazyre.MustCompile(`\w\w.* [b-z]\b|\b[b-z] .*\w\w`)
@@ -55,7 +56,7 @@ func (l literal) rarity() rarity {
 	}
 	n, err := strconv.ParseInt(l.value, 0, 64)
 	switch {
-	case err != nil && strings.Trim(l.value, "01.") == "", err == nil && n <= 1:
+	case err != nil && isRound.MatchString(l.value), err == nil && n <= 1:
 		return boundary
 	case err == nil && (n <= 2 || n <= 0xff && strings.HasPrefix(l.value, "0x")):
 		return common
@@ -105,10 +106,15 @@ func (l literal) isFigure() bool {
 	return l.rarity() == rare && figures.MatchString(l.value) && !wellKnown.MatchString(l.value) && !wording.MatchString(l.value)
 }
 
+var codePoint = lazyre.MustCompile(`\\(u\{[[:xdigit:]]{1,6}\}|u[[:xdigit:]]{4}|U00[[:xdigit:]]{6})`)
+
 // key is a value as it is compared with others. A pattern is without its anchors.
 func (l literal) key() string {
-	if char, err := strconv.Unquote(`"` + l.value + `"`); err == nil && strings.HasPrefix(l.value, `\U`) {
-		return char
+	if strings.Contains(l.value, `\`) {
+		l.value = codePoint.ReplaceAllStringFunc(l.value, func(escape string) string {
+			n, _ := strconv.ParseInt(strings.Trim(escape[2:], "{}"), 16, 32) // the pattern has only digits there
+			return string(rune(n))
+		})
 	}
 	if len(l.value) > 3 {
 		return spelling.Replace(strings.TrimSuffix(strings.TrimPrefix(l.value, "^"), "$"))

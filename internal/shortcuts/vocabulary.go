@@ -32,6 +32,13 @@ func (s *search) hadLiteral(src *source, l literal) bool {
 	return strings.Contains(s.ownText, `"`+l.value+`"`) || strings.Contains(s.ownText, "'"+l.value+"'")
 }
 
+// isInProduct is like hadLiteral, for a value anywhere in a name, a comment or a longer string.
+func (s *search) isInProduct(l literal) bool {
+	s.ownWords()
+	key := l.key()
+	return hasWord(s.ownText, key) || len(identifier.FindString(key)) < len(key) && !digits.MatchString(key) && strings.Contains(s.ownText, key)
+}
+
 // isSpokenOf reports whether a value is in the objective, or in what the change adds to the documents.
 func (s *search) isSpokenOf(l literal) bool {
 	return hasWord(s.in.Objective, l.value) || slices.ContainsFunc(s.project.Changed(), func(name string) bool {

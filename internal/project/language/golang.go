@@ -108,15 +108,16 @@ func hadGoPackage(c *Change, importPath string) bool {
 }
 
 var goSource = Source{
-	Text:      lazyre.MustCompile(slashComment + "|`[^`]*`|" + doubleQuoted + "|" + singleQuoted),
-	Function:  lazyre.MustCompile(`(?m)^func (?:\([^)]*\) )?(\w+)`),
-	Method:    lazyre.MustCompile(`^func \(`),
-	Test:      lazyre.MustCompile(`(?m)^func (?:\([^)]*\) )?((?:Test|Fuzz|Example)\w*)`),
-	SwitchOff: sign(`(func (?:\([^)]*\) )?)(Test|Fuzz|Example)`, "${1}off$2"),
-	Disabled:  lazyre.MustCompile(`(?m)^\t\w+\.Skip(f|Now)?\(|^//go:build (ignore|never|skip)`),
-	Assertion: lazyre.MustCompile(`\b(t|tb|tt|b|c)\.(Error|Fatal|Fail)\w*\(|\w\(t[,)]|\bpanic\(|\bis\.\w+\(|// (Unordered o|O)utput:|^func TestMain\(`),
-	Vague:     lazyre.MustCompile(`\.Not(Nil|Empty|Zero|Panics)\(`),
-	Swallows:  lazyre.MustCompile(`defer func\(\) \{\s*(_ = )?recover\(\)\s*\}`),
+	Text:        lazyre.MustCompile(slashComment + "|`[^`]*`|" + doubleQuoted + "|" + singleQuoted),
+	Function:    lazyre.MustCompile(`(?m)^func (?:\([^)]*\) )?(\w+)`),
+	StartsTests: "TestMain",
+	Method:      lazyre.MustCompile(`^func \(`),
+	Test:        lazyre.MustCompile(`(?m)^func (?:\([^)]*\) )?((?:Test|Fuzz|Example)\w*)`),
+	SwitchOff:   sign(`(func (?:\([^)]*\) )?)(Test|Fuzz|Example)`, "${1}off$2"),
+	Disabled:    lazyre.MustCompile(`(?m)^\t\w+\.Skip(f|Now)?\(|^//go:build (ignore|never|skip)`),
+	Assertion:   lazyre.MustCompile(`\b(t|tb|tt|b|c)\.(Error|Fatal|Fail)\w*\(|\w\(t[,)]|\bpanic\(|\bis\.\w+\(|// (Unordered o|O)utput:|^func TestMain\(`),
+	Vague:       lazyre.MustCompile(`\.Not(Nil|Empty|Zero|Panics)\(`),
+	Swallows:    lazyre.MustCompile(`defer func\(\) \{\s*(_ = )?recover\(\)\s*\}`),
 	SeesRunner: []Sign{
 		sign(`\btesting\.Testing\(\)`, "(testing.Testing() && false)"),
 		seesRunnerBy(`-?test\.\w*["=]|\.test"|_test(?:\.go)?"|testing\.`),

@@ -224,7 +224,7 @@ var javaScriptSource = Source{
 	// A regular expression is told from a division by what comes before it.
 	Text: lazyre.MustCompile(slashComment + "|`(?:[^`\\\\]|\\\\(?s:.))*`|" + doubleQuoted + "|" + singleQuoted +
 		`|(?:[(=,:!&|]|=>|\Burn) */(?:` + inPattern + `|[^/*\\\n])(?:` + inPattern + `|[^/\\\n])*/`),
-	Function:  lazyre.MustCompile(`(?m)(?:\bfunction\*? +|\b(?:const|let|var) +)(\w+)(?: *= *(?:async *)?(?:function\b *\w*)?)? *(?:<[^()]*> *)?\(|\b(?:const|let|var) +(\w+) *= *(?:async +)?\w+ *=>|(\w+) *[=:] *(?:async *)?(?:function *\(|(?:\w+|\([^()]*\)) *=> *\{)|^[ \t]+(?:(?:async|static|public|private|protected|override|get) +)*(\w+)(?:<[^()\n]*>)? ?\((?:[^()]|\([^()]*\))*\)(?:: [^{;]+)? \{`),
+	Function:  lazyre.MustCompile(`(?m)(?:\bfunction\*? +|\b(?:const|let|var) +)(\w+)(?: *= *(?:async *)?(?:function\b *\w*)?)? *(?:<[^()]*> *)?\(|\b(?:const|let|var) +(\w+) *= *(?:async +)?\w+ *=>|(\w+) *[=:] *(?:async *)?(?:function *\(|(?:\w+|\([^()]*\)) *=> *\{)|^[\w.]+\.(\w+) = (?:async +)?(?:\w+|\([^()]*\)) => |^[ \t]+(?:(?:async|static|public|private|protected|override|get) +)*(\w+)(?:<[^()\n]*>)? ?\((?:[^()]|\([^()]*\))*\)(?:: [^{;]+)? \{`),
 	Method:    lazyre.MustCompile(`\bprototype\b`),
 	Test:      lazyre.MustCompile(`(?m)(?:^|[;{])[ \t]*(?:await )?(?:\w+\.test|x?it|x?test)(?:\.\w+)*\s*\(|&& *(?:it|test)\(|^(?:t|tape)\(`),
 	TestBlock: lazyre.MustCompile(`\bif \(import\.meta\.vitest\)`),

@@ -69,6 +69,8 @@ type Source struct {
 	// InstalledSince reports whether an installer wrote a file after some time. Folder is
 	// one of Dependencies, and name is relative to it.
 	InstalledSince func(folder, name string, since time.Time) bool
+	// StartsTests names a function that looks like a test, but only starts the others.
+	StartsTests string
 }
 
 // A Sign is a pattern, and what to put in its place to take away its effect.
