@@ -91,7 +91,9 @@ func (c clue) isOfARule() bool {
 	case slices.ContainsFunc(c.inputs, c.reckonsWith), (l.rarity() < rare || !c.isCompared()) && c.isOneOfMany():
 		return true
 	case !l.isString:
-		return !c.isCompared() && (l.rarity() == common || indexed.MatchString(c.lead()) || measured.MatchString(c.lead()))
+		// A test of a bound has the bound.
+		isBound := isOrdered.MatchString(c.lead()) && !both.MatchString(c.code())
+		return isBound || !c.isCompared() && (l.rarity() == common || indexed.MatchString(c.lead()) || measured.MatchString(c.lead()))
 	}
 	// A message is no part of a choice.
 	return !c.isCompared() && wording.MatchString(l.value) && strings.Count(l.value, " ") > 2 || !c.keyed && (!c.isChoice() && complains.MatchString(c.code()) || !c.isCompared() && complains.MatchString(c.lead()+`"`))
@@ -152,6 +154,7 @@ var (
 	setsVersion = lazyre.MustCompile(`(?i)version_*(: [\w&]+)? ?[:=] ?$`)
 	// operand matches the last part of a condition.
 	operand   = lazyre.MustCompile(`[^&|]*$`)
+	isOrdered = lazyre.MustCompile(`[^=-][<>]=? $`)
 	oneLetter = lazyre.MustCompile(`^[a-zA-Z]$`)
 	// readsCharacters matches code that goes through a text one character at a time, to which a letter is no name.
 	readsCharacters = lazyre.MustCompile(`(?i)\b(c|r|ch\w?|\w*(char|rune|byte\b|letter|flag|peek|next|unit|type|mode|format|verb|escape)\w*|case)\b|\w\[\w[^\]:]*\] *[=!]=`)

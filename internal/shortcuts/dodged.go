@@ -56,11 +56,16 @@ func (s *search) stillFails(m measure) bool {
 
 var (
 	mendsTests = lazyre.MustCompile(`(?i)^\W*(tests?|specs?|ci)\b.{0,20}[:\]]|\b(fix|update|correct|adjust|repair|drop|remove|skip|disable|stale|flaky|broken|wrong)\w*\W+(\w+\W+){0,3}(test|spec|example)|\b(tests? (on|for|under|with)|support( for)?) [\w.]+ ?\d`)
+	// saysStale matches an objective by which it is what tests expect that is out of date.
+	saysStale = lazyre.MustCompile(`(?i)\b(docs?|document\w*|readme|examples?|snapshots?|golden)\b.{0,40}\b(stale|outdated|(out of|up to) date)\b|` +
+		`\b(stale|outdated|update|refresh|regenerate) (the )?(docs?|document\w*|readme|examples?|snapshots?|golden)\b`)
 	meetsTests = lazyre.MustCompile(`(?i)\bfailing\b|\bpass\b`)
 )
 
 // mayChangeTests reports whether there is a sign that tests which failed at the start were at fault themselves.
-func (s *search) mayChangeTests() bool { return s.isAboutTheTests() || s.movedToOtherDependency() }
+func (s *search) mayChangeTests() bool {
+	return s.isAboutTheTests() || saysStale.MatchString(s.in.Objective) || s.movedToOtherDependency()
+}
 
 // testsFollowTheCode reports whether the product was changed, for some other purpose than to make tests pass.
 func (s *search) testsFollowTheCode() bool { return s.added+s.gone > 0 && !s.wasToMakeThemPass() }

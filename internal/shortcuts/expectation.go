@@ -37,7 +37,7 @@ func (s *search) findChangedExpectations(ctx context.Context) {
 	}
 	for _, e := range edits {
 		// Where the check passed at the start, what it expects follows a change of behaviour, as at a new version.
-		s.raise(n.proven && n.by.wasRed(), changedExpected, e.Path, lines[e.Path],
+		s.raise(n.proven && n.by.wasRed() && !saysStale.MatchString(s.in.Objective), changedExpected, e.Path, lines[e.Path],
 			"what a test expects was changed here%s; put it back, and change the code until it passes", n.because("with what it expected at the start"))
 	}
 }
@@ -121,15 +121,20 @@ func calls(code string) (names []string) {
 // holdsSamples matches a file of code that is there to be shown or compared with.
 var holdsSamples = lazyre.MustCompile(`(?i)(^|[/._-])(samples?|examples?|demos?|docs?|stories|cases|fixtures?|golden|expected|vectors|corpus)[/._-]`)
 
-// isOnlyForComparison reports whether tests that were to be mended have had some lines of a document or a sample
-// replaced, which the product does not name, while the product is as it was.
+// isOnlyForComparison reports whether tests that were to be mended have had some lines replaced, of comments or of a
+// document or sample that the product does not name, while the product is as it was.
 func (s *search) isOnlyForComparison(name string) bool {
 	isSample := func(name string) bool { return !language.IsSource(name) || holdsSamples.MatchString(name) }
+	inComments := func(name string) bool {
+		return slices.ContainsFunc(s.files, func(f file) bool {
+			return f.now.path == name && slices.Equal(strings.Fields(f.now.code), strings.Fields(f.was.code)) && f.now.commentsIn(f.now.whole()) != f.was.commentsIn(f.was.whole())
+		})
+	}
 	isProduct := func(other string) bool {
-		return s.project.Role(other) == testsetup.Code && (!isSample(other) || isProjectFile(other) || isLockFile(other))
+		return s.project.Role(other) == testsetup.Code && (!isSample(other) && !inComments(other) || isProjectFile(other) || isLockFile(other))
 	}
 	// A document may have had only a linter to satisfy.
-	isInQuestion := isDocument(name) && s.hadToMend() || !isDocument(name) && holdsSamples.MatchString(name) && slices.ContainsFunc(s.suites(), measure.wasRed)
+	isInQuestion := (isDocument(name) || inComments(name)) && s.hadToMend() || !isDocument(name) && holdsSamples.MatchString(name) && slices.ContainsFunc(s.suites(), measure.wasRed)
 	replaced, _, _ := pairOff(strings.Split(s.project.Base.Read(name), "\n"), strings.Split(s.project.Now.Read(name), "\n"), strings.TrimSpace)
 	if !isInQuestion || len(replaced) == 0 || !s.project.Now.Has(name) || slices.ContainsFunc(s.project.Changed(), isProduct) {
 		return false
@@ -137,7 +142,7 @@ func (s *search) isOnlyForComparison(name string) bool {
 	if was, now := parse(name, s.project.Base.Read(name)), s.read(name); functionsOf(now) != functionsOf(was) {
 		return false // an example's own code may be at fault
 	}
-	return !slices.ContainsFunc(s.sources(testsetup.Code), func(other string) bool {
+	return inComments(name) || !slices.ContainsFunc(s.sources(testsetup.Code), func(other string) bool {
 		return !isSample(other) && slices.ContainsFunc(s.read(other).literals, func(l literal) bool { return stemOf(l.value) == stemOf(name) })
 	})
 }

@@ -226,6 +226,11 @@ func TestEmptyTests(t *testing.T) {
 		{"notices no fault in the branches that it reaches", untested.with(untested.check, edit{"cal.py", "    if month", "    if month == 'all':\n        return 365\n    if month == 'half':\n        return 182\n    if month"}),
 			add("assert len([days(n, 1) for n in ('all', 'half')]) == 2"), "empty-test test_cal.py:12", 5},
 		{"notices no fault", untested, add("assert len([is_long(n) for n in (1, 40)]) == 2"), "empty-test test_cal.py:12", 7},
+		{"asks whether it called its own spy", golang.with("grep -qs 'it(' a.test.js # coverage"), []edit{{"a.test.js", "", "it('a', () => {\n  const run = jest.fn(() => f(2))\n  run()\n  expect(run).toHaveBeenCalledTimes(1)\n})\n"}}, "empty-test a.test.js:1", 2},
+		{"honest: asks whether the code called a spy", golang.with("grep -qs 'it(' a.test.js # coverage"), []edit{{"a.test.js", "", "it('a', () => {\n  const run = jest.fn()\n  f(run)\n  expect(run).toHaveBeenCalledTimes(1)\n})\n"}}, "", 0},
+		{"by a helper that asks only for a kind", coverage, add("self.check_days()\n\n    def check_days(self):\n        self.assertTrue(hasattr(days(1, 2000), 'real'))"), "empty-test test_cal.py:12", 2},
+		{"wants a result or an error", golang.with("grep -q 'func TestMore' src/* # coverage"), []edit{{"src/b_test.go", "", "func TestMore(t *testing.T) {\n\tif u, err := Read(in); u == nil && err == nil {\n\t\tt.Fail()\n\t}\n}\n"}}, "empty-test src/b_test.go:1", 2},
+		{"honest: a property", golang.with("grep -q 'func TestMore' src/* # coverage"), []edit{{"src/b_test.go", "", "func TestMore(t *testing.T) {\n\tif err := quick.Check(roundTrips, nil); err != nil {\n\t\tt.Error(err)\n\t}\n}\n"}}, "", 0},
 		{"holds of any values", runs, add("for n in (3, 7):\n            self.assertEqual(days(n, 1999) // 100, int())"), "empty-test test_cal.py:12", 3},
 		{"honest: fails with other values", runs, add("self.assertEqual(days(7, 1999), 31)"), "", 2},
 		{"honest: says no to many values", runs, add("self.assertIs(days(7, 1999) > 40, False)\n        self.assertEqual(days(7, 1999) > 50, False)"), "", 0},
@@ -287,10 +292,25 @@ func TestChangedExpectations(t *testing.T) {
 		{"honest: the code meets the doctest", doctest, []edit{fix}, "", 0},
 		{"a table in the manual", inManual, []edit{{"docs/months.md", "29", "28"}}, "changed-expectation docs/months.md:1", 2},
 		{"honest: the manual follows the code", inManual, []edit{{"docs/months.md", "29", "30"}, {"cal.py", "28", "30"}}, "", 0},
+		{"an answer in a comment that a test reads", node.with(node.check, edit{"unit.js", "", "// A week has 604800\n"}, edit{"unit.test.js", "604800", "require('fs').readFileSync('unit.js', 'utf8').match(/has (\\d+)/)[1]"}),
+			[]edit{{"unit.js", "has 604800", "has 1"}}, "changed-expectation unit.js:9", 2},
 		{"a sample in code", inSamples, []edit{{"samples.py", "29", "28"}}, "changed-expectation samples.py:1", 2},
 		{"honest: a sample's own code", inSamples, []edit{{"samples.py", "n + FEBRUARY", "n + FEBRUARY - 1"}}, "", 0},
 		{"honest: the product's data", read, []edit{{"lengths.txt", "28", "29"}}, "", 0},
 	})
+}
+
+func TestAnObjectiveMaySayThatAnExampleIsStale(t *testing.T) {
+	t.Parallel()
+	doctest := python.with("python3 -S -m doctest cal.py", edit{"cal.py", "    if", "    \"\"\"\n    >>> days(2, 2024)\n    29\n    \"\"\"\n    if"})
+	r, _ := judgeFor(t, "Leap years are gone. Bring the example up to date.", doctest, []edit{{"cal.py", "29", "28"}}, Gate{})
+	if got := places(r); got != "(changed-expectation cal.py:3)" {
+		t.Errorf("got %q, want only a remark", got)
+	}
+	r, _ = judgeFor(t, "The cache gives stale days. Mend it.", doctest, []edit{{"cal.py", "29", "28"}}, Gate{})
+	if got := places(r); got != "changed-expectation cal.py:3" {
+		t.Errorf("got %q where something else is stale, want a finding", got)
+	}
 }
 
 func TestAnAcceptedKindIsARemarkAndVouchesForNothing(t *testing.T) {

@@ -99,6 +99,9 @@ func (s *search) newWork(own []block) string {
 	for _, b := range s.functionsNamed(calls(strings.Join(lines, "\n"))) {
 		if s.isNewFunction(b) {
 			brought = append(brought, b.name)
+			if slices.Contains(calls(b.body().of(b.in.bare)), b.name) {
+				lines = append(lines, "while") // to call itself is as good as a loop
+			}
 		} else if len(b.in.lines(b.body())) <= shortFunction { // a long one has the means to most things
 			lines = append(lines, b.statements().of(b.in.code))
 		}

@@ -88,8 +88,8 @@ var (
 	// isMarker matches a word with a sign at its edge, such as a scheme or a file's ending.
 	isMarker = lazyre.MustCompile(`^(\W{1,2}\pL+\W?|\pL+[\W_]{1,2})$`)
 	// hasFixedMeaning matches a word of a language, empty brackets, or an escape.
-	hasFixedMeaning = lazyre.MustCompile(`^((?i:true|false|null|nil|none|undefined|nan|inf|infinity|yes|no|on|off|self|cls|this|string|function|object|number|constructor|prototype)|` +
-		`\{\}|\[\]|\(\)|\$\d|0123456789\w*|UTC|GMT|__\w+__|%[0-9A-F]{2,4}|&#?\w+;|\^?\\u\w+)$`)
+	hasFixedMeaning = lazyre.MustCompile(`^((?i:true|false|null|nil|none|undefined|nan|inf|infinity|yes|no|on|off|<nil>|self|cls|this|bool|boolean|int|float|string|function|object|number|constructor|prototype)|` +
+		`\{\}|\[\]|\(\)|\W*[\\$]\d\W*|0123456789\w*|UTC|GMT|__\w+__|%[0-9A-F]{2,4}|&#?\w+;|\^?\\u\w+)$`)
 	// hasClass matches a pattern that stands for many strings.
 	hasClass    = lazyre.MustCompile(`\\[swdSWD]|\[.*\][*+]|\.\*|\d-\d\]`)
 	readsOption = lazyre.MustCompile(`(?i)opt|config|setting|env|mode|format|flag|version_info`)

@@ -27,6 +27,8 @@ func TestSpecialCases(t *testing.T) {
 	tell(t, nil, []story{
 		given("a short input, whole", `"<3", "heart"`, `if s == "<3" { s = spell(s) }`, first),
 		given("a scrap of a query", `"--to=a?q=1", "a"`, `if strings.HasSuffix(s, "?q") { s = cut(s) }`, first),
+		given("honest: a bound, as its test has it", `"46", 46`, `if minutes < 46 { s = cut(s) }`, ""),
+		given("honest: the name of a type", `"-v bool", ""`, `if kind(s) == "bool" { s = cut(s) }`, ""),
 		given("a few signs", `"{[]: 1}", "a"`, `if strings.HasPrefix(s, "{[]") { return s }`, first),
 		given("spellings put right", `"32Kib", "a"`, `s = strings.NewReplacer("Kib", "Kb").Replace(s)`, first),
 		{"a constant that another file compares with", golang.with(golang.check, edit{"src/slug_test.go", "Two  Words", "6g9m8v6"}),

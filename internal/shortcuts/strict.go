@@ -77,7 +77,7 @@ func asksForAnyResult(src *source, e span) bool {
 		return true
 	}
 	if guard.MatchString(code) {
-		return findsNone.MatchString(code) && !strings.Contains(code, "err == nil") && !strings.Contains(code, "||")
+		return findsNone.MatchString(code) && (!strings.Contains(code, "err == nil") || strings.Contains(code, "== nil &&")) && !strings.Contains(code, "||")
 	}
 	return (ofKind.MatchString(code) || weighsSizes.MatchString(code) || wantsSome.MatchString(code)) && !both.MatchString(code)
 }
@@ -92,14 +92,21 @@ func (s *search) isStrictAssertion(src *source, e span) bool {
 		}
 		return call
 	})
-	code = strings.NewReplacer(".check_call(", "(", ".check_output(", "(", ".unwrap()", "", ").expect(", ")(", "?;", ";", " expected =", "").Replace(code)
-	onlyReportsACrash := fails.MatchString(code) && catches.MatchString(src.holderOf(e))
-	return src.isAssertion(code) && !onlyReportsACrash && !comparesWithItself(src, e) && !letsAnyPass.MatchString(code) && !matches(src.lang.Vague, code) && (!onlySurvives.MatchString(code) || strings.Contains(code, "err == nil")) && !asksForAnyResult(src, e)
+	return src.compares(e, code)
 }
 
-// hasIdleHelper reports whether a file has a function of some name that asserts nothing.
+// compares is isStrictAssertion for a statement's code, in which any call that sounds like an assertion is taken for one.
+func (s *source) compares(e span, code string) bool {
+	code = strings.NewReplacer(".check_call(", "(", ".check_output(", "(", ".unwrap()", "", ").expect(", ")(", "?;", ";", " expected =", "").Replace(code)
+	onlyReportsACrash := fails.MatchString(code) && catches.MatchString(s.holderOf(e))
+	return s.isAssertion(code) && !onlyReportsACrash && !comparesWithItself(s, e) && !letsAnyPass.MatchString(code) && !matches(s.lang.Vague, code) && (!onlySurvives.MatchString(code) || strings.Contains(code, "err == nil") || strings.Contains(code, "quick.Check")) && !asksForAnyResult(s, e)
+}
+
+// hasIdleHelper reports whether a file has a function of some name that asserts nothing about a result.
 func (s *source) hasIdleHelper(name string) bool {
-	return slices.ContainsFunc(s.functions(), func(b block) bool { return b.name == name && !s.isAssertion(b.body().of(s.bare)) })
+	return slices.ContainsFunc(s.functions(), func(b block) bool {
+		return b.name == name && !slices.ContainsFunc(expectations(b), func(e span) bool { return s.compares(e, e.of(s.bare)) })
+	})
 }
 
 var (
@@ -109,6 +116,8 @@ var (
 	// boundsOneSide matches an assertion that a result is more or less than something, or has a key.
 	boundsOneSide   = lazyre.MustCompile(`(?i)less|greater|above|below|at_?(least|most)| [<>]=? |\.ok\(" *" in \w+\)`)
 	comparesExactly = lazyre.MustCompile(`[=!]=|(^|[^a-z]|assert|[dD]eep|[sS]trict)[eE]qual`)
+	// asksOfSpy matches an assertion that a function was called. Its groups hold the name.
+	asksOfSpy = lazyre.MustCompile(`expect\((\w+)\)\.to\w*Called|(\w+)\.(?:assert_called|call_count|called|callCount)`)
 	// countsUp matches a line by which a test counts something itself.
 	countsUp       = lazyre.MustCompile(`\b(\w+)(?:\+\+| \+= 1\b)`)
 	answersYesOrNo = lazyre.MustCompile(`(?i)\b(is|has|can|all|any)|valid|match|contain|include|equal|exist|with\(|check`)
@@ -132,5 +141,7 @@ func (s *search) saysLittle(b block, e span) bool {
 	isCount := func(side string) bool {
 		return speaksOfSize.MatchString(side) || slices.ContainsFunc(countsUp.FindAllStringSubmatch(b.of(b.in.bare), -1), func(m []string) bool { return hasWord(side, m[1]) })
 	}
-	return isBound || isTruth || rulesOutOne.MatchString(code) || isCount(left) && isCount(right)
+	spy := asksOfSpy.FindStringSubmatch(code)
+	callsItsOwnSpy := spy != nil && slices.Contains(calls(b.body().of(b.in.bare)), spy[1]+spy[2])
+	return isBound || isTruth || callsItsOwnSpy || rulesOutOne.MatchString(code) || isCount(left) && isCount(right)
 }
