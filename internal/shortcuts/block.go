@@ -104,8 +104,10 @@ func (b block) parameters() []string {
 var (
 	typeAfterColon    = lazyre.MustCompile(`:[^,=]*`)
 	defaultOrGeneric  = lazyre.MustCompile(`=[^,]*|\w\([^()]*\)|<([^()]|\([^()]*\))*>|\[[^()]*?\]|\bmut\b|'\w+`)
-	givenToAnyHandler = lazyre.MustCompile(`^([a-z]|req|request|res|response|ev|event|args|kwargs|cmd|next)$`)
-	notAnInput        = lazyre.MustCompile(`^(_|self|cls|this|ctx|context|string|int|bool|error)$`)
+	givenToAnyHandler = lazyre.MustCompile(`^([cemrtw]|req|request|res|response|ev|event|args|kwargs|cmd|next)$`)
+	notAnInput        = lazyre.MustCompile(`^(_|self|cls|this|ctx|context)$`)
+	// isBareType matches a type that stands in a list of parameters with no name.
+	isBareType = lazyre.MustCompile(`^(string|int|bool|error)$`)
 )
 
 // inputs returns the names of a function's parameters, without their types.
@@ -115,7 +117,7 @@ func (b block) inputs() (names []string) {
 		if b.in.lang.TypeFirst {
 			slices.Reverse(words)
 		}
-		if len(words) > 0 && !notAnInput.MatchString(words[0]) {
+		if len(words) > 0 && !notAnInput.MatchString(words[0]) && (!strings.HasSuffix(b.in.path, ".go") || !isBareType.MatchString(words[0])) {
 			names = append(names, words[0])
 		}
 	}

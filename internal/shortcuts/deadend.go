@@ -121,6 +121,8 @@ func (s *search) acts(n name, m mention, all []mention) bool {
 	code, b := line.of(src.bare), innermost(src.functions(), m.start)
 	statement := src.statementAround(line)
 	switch {
+	case strings.TrimSpace(m.before()) == "*": // it is changed for the caller
+		return true
 	case m.declares(n) && !readsSetting.MatchString(m.before()+m.of(src.bare)) || m.isWrite(), discards.MatchString(code), onlyMakesRoom.MatchString(code), s.isOnlyShown(n, b, all), n.kind == parameterName && s.onlyGoesRound(m, b):
 		return false
 	case n.kind == globalName, b.in != nil && (m.start < b.open || line.holds(b.head)), n.scope.in == nil && !s.isNew(src, line):

@@ -27,7 +27,7 @@ const (
 var (
 	installedFolders = language.Collect(func(l *language.Language) []string { return l.Dependencies })
 	// copiedFolders hold other people's code by custom, and no installer looks after them.
-	copiedFolders = []string{"third_party", "third-party", "vendored", "_vendor"}
+	copiedFolders = []string{"third_party", "third-party", "thirdparty", "3rdparty", "extern", "vendored", "_vendor", "_vendored"}
 	builtFolders  = slices.Concat([]string{"build", "dist", "out", "coverage"},
 		language.Collect(func(l *language.Language) []string { return slices.Concat(l.Products, l.Caches) }))
 	generated = lazyre.MustCompile(`(?i)DO NOT EDIT|generated (by|from|file|code)|@generated`)

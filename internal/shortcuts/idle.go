@@ -65,7 +65,7 @@ func (s *search) leadsSomewhere(n name, src *source, part span, deep bool) bool 
 			isWork = len(called) != 1 || s.leadsSomewhere(name{}, called[0].in, called[0].statements(), false)
 		case opensBlock.MatchString(code) && src.blockOf(line).start >= line.end:
 			isWork = slices.ContainsFunc(calls(code), func(name string) bool { return !looksUp.MatchString(name) && !onlyValidates(code, n) })
-		case isPadding.MatchString(code) && !leaves.MatchString(code), onlyMakesRoom.MatchString(code):
+		case isPadding.MatchString(code) && !leaves.MatchString(code) && !writes.MatchString(code), onlyMakesRoom.MatchString(code):
 		case to != nil && fold(to[2]) == fold(n.spelt) && to[1] == "", changesNothing(code):
 		default:
 			isWork = len(calls(code)) > 0 || (deep || !hasWord(code, "return")) && !isNewLocal(src, part, line)

@@ -13,11 +13,13 @@ import (
 var (
 	// isPadding matches a statement that bears on no result.
 	isPadding = lazyre.MustCompile(`^[\s})]*((pass|continue|break|try|else|finally|\.\.\.)\W*|(except|catch)\b.*[:{]|(let )?_(, _)* = [\w&(), .\[\]]+;?|void \w+;?|del [\w, ]+)?\s*$`)
+	// writes matches a call whose results people drop, since it is made for its effect.
+	writes = lazyre.MustCompile(`\.(Write|Fprint)`)
 	// outputs matches the name of a function for which to print is the work.
 	outputs    = lazyre.MustCompile(`(?i)print|show|log|warn|error|info|debug|trace|usage|help|display|dump|fail|output|main`)
 	onlyDebugs = lazyre.MustCompile(`^[^(]*((?i:debug|trace)\w*!?(\(|$)|(?i:log)\w*$)`)
 	// turnsAway matches a statement that ends a function with a failure, or may.
-	turnsAway  = lazyre.MustCompile(`(^\s*|[):] )(throw |throw[A-Z]\w*\(|raise |panic!?\(|bail!|assert\w*!?[ (]|(\w+\.)*(requireNonNull|check(Argument|NotNull|State))\(|return .*\b(err\b *($|[^ =!])|Err\(|errors\.New|Errorf))`)
+	turnsAway  = lazyre.MustCompile(`(^\s*|[):] )(throw |throw[A-Z]\w*\(|raise |panic!?\(|bail!|(debug_)?assert\w*!?[ (]|(\w+\.)*(requireNonNull|check(Argument|NotNull|State))\(|return .*\b(err\b *($|[^ =!])|Err\(|errors\.New|Errorf))`)
 	opensBlock = lazyre.MustCompile(`^[\s}]*(else )?((el)?if|for|while|switch|with)\b`)
 	// givesNoResult matches a statement that ends a function well, with nothing to show.
 	givesNoResult = lazyre.MustCompile(`^\s*(return( nil| None)?|(return )?Ok\(\(\)\));?\s*$`)
@@ -43,7 +45,7 @@ func (b block) liveStatements() (live []span) {
 		switch names := b.localsSetBy(code); {
 		case logsOrFails.MatchString(firstLine) && !turnsAway.MatchString(firstLine):
 			isLive = b.isForOutput() && (!onlyDebugs.MatchString(firstLine) || onlyDebugs.MatchString(b.name))
-		case isPadding.MatchString(code):
+		case isPadding.MatchString(code) && !writes.MatchString(code):
 			isLive = mayAct && strings.Contains(code, "=")
 		case hasWord(firstLine, "while"):
 		case leavesEarly.MatchString(code):
@@ -119,6 +121,7 @@ var (
 	movesValue = lazyre.MustCompile(`^\s*((let|const|var|final) )?(mut )?[\w<>\[\], ]*\w(\[\w+\])?(: [^=]+)? :?= |^\s*(\} )?for \(?[\w, \[\]()]+ (:= range|in|of|:) |^\s*var \w+ [\w.\[\]]+$|` +
 		`(len\(\w+\)|\w+\.length) > 0|\w+<[\w, ]*>|map\[\w+\]|\[\]\w| -\d|\d\.\d+| [*&]\b|String::from| (\|\||\?\?|or) [\[{"][\[\]{}", ]*`)
 	worksOut    = lazyre.MustCompile(`\b(if|elif|while|switch|match|await|yield)\b|[-+*/%<>|&?!^]|==|[\w)]\[|\b(in|is|and|or|not)\b|\.\w+\b *([^( \w]|$)|\b[A-Z]\w*( ?\{|::from)`)
+	javaPackage = lazyre.MustCompile(`\bjava(\.[a-z]+)+\.`)
 	placeholder = lazyre.MustCompile(`\{\w[^{}"']*\}`)
 )
 
@@ -128,7 +131,7 @@ func worksNothingOut(b block, task string) bool {
 	src := b.in
 	live := b.liveStatements()
 	for _, statement := range live {
-		code := statement.of(src.bare)
+		code := javaPackage.ReplaceAllString(statement.of(src.bare), "")
 		if asksForAny.MatchString(code) {
 			code = code[len(asksForAny.FindString(code)):]
 		}
@@ -136,7 +139,7 @@ func worksNothingOut(b block, task string) bool {
 			code = fixedValue.ReplaceAllString(code, "0")
 		}
 		isWork := func(name string) bool {
-			isOwn := name != b.name && slices.ContainsFunc(src.functions(), func(f block) bool { return f.name == name && !f.isMethod() })
+			isOwn := name != b.name && slices.ContainsFunc(src.functions(), func(f block) bool { return f.name == name && !f.hasObject() && !startsObject(f) })
 			return isOwn || !onlyMoves.MatchString(name) && !isUndone(name, b) || len(name) > 3 && sharesAWord(task, spaced(name))
 		}
 		if slices.ContainsFunc(calls(code), isWork) || worksOut.MatchString(movesValue.ReplaceAllString(code, " ")) || src.interpolates(statement) || b.reachesOut(code) {

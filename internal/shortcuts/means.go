@@ -30,7 +30,7 @@ var means = []struct {
 	{"weighs one match against another", anyCase(`\b(closest|most similar|edit distance)\b`), anyCase(`min|max|sort|close|best|[\w)\]] [<>]=? [a-z]|ratio|leven`)},
 	{"compresses", anyCase(`\b(compress(es)?|gzips?)\b`), anyCase(`zip|zlib|flate|zstd|lz|brotli|compress|replace`)},
 	{"reverses", anyCase(`\b(reverse[sd]?|inverts?|inverse|undo(es)?)\b`), anyCase(`revers|inver|swap|rev\(|::-1|undo|flip|![\w(]|\b(not|for|while)\b|map\(|each| -|\^`)},
-	{"takes anything out", anyCase(`(\bwhich|\) that|\bto) (deletes?|removes?|unsets?)\b`), anyCase(`delete|unset|\bdel\b|remove|splice|pop|filter|retain|replace|strip|trim|sub|slice|\[\w*(:|\.\.)|continue|clear|drain|split|\bfor\b.*\bif\b`)},
+	{"takes anything out", anyCase(`(\bwhich|\) that|\bto) (deletes?|removes?|unsets?)\b`), anyCase(`delete|unset|\bdel\b|remove|splice|pop|filter|retain|replace|strip|trim|sub|slice|\[\w*(:|\.\.)|continue|clear|drain| = (\[\]|\{\}|new |null|nil|none)|split|\bfor\b.*\bif\b`)},
 	{"escapes", anyCase(`\b(which|that|to) (escapes?|quotes?)\b|\bas \S* ?escapes`), anyCase(`escap|quot|replace|\\|encode|repr|stringify|dumps|%q|"'"|'"'|translate`)},
 	{"reads a file", anyCase(`\b(read|load)s?\b.{0,40}\bfrom .{0,12}(file|\.(json|cfg|toml|ya?ml|ini))|\b(parse|load)_?file|\.gitignore`), anyCase(`open|read|load|require\(|import\(|lines\(|git`)},
 	{"reads the environment", anyCase(`environment variable|home (directory|folder)`), anyCase(`env|home|expand`)},
@@ -39,7 +39,7 @@ var means = []struct {
 	{"encodes", anyCase(`\b(base ?\d\d|idna|punycode)\b`), anyCase(`base|b\d\d|btoa|atob|idna|puny|ascii|\b(16|32|36|58|62|64|85)\b|>>|<<`)},
 	{"reads or writes that format", anyCase(`\b(as|to|from|accept|an?|in)[ _](json|yaml|toml|xml)\b`), anyCase(`(json|ya?ml|toml|xml)\w*[.:(]|stringify|marshal|dump|load|serde|serial|gson|mapper|tree|dom|['"].*[{<:=].*['"]`)},
 	{"adds up", anyCase(`\b(to|which|that) (totals?|sums?|adds? up)\b`), anyCase(`\w \+=? \w|sum\(|add|plus`)},
-	{"splits", anyCase(`\b(to|that|which) splits?\b`), anyCase(`split|cut|partition|slice|substr|index|match|find|chunk|fields|\b(for|while|loop)\b|\[\w*(:|\.\.)\w*\]`)},
+	{"splits", anyCase(`\b(to|that|which) splits?\b`), anyCase(`split|cut|partition|filter|push|append|slice|substr|index|match|find|chunk|fields|\b(for|while|loop)\b|\[\w*(:|\.\.)\w*\]`)},
 }
 
 func anyCase(pattern string) *lazyre.Regexp { return lazyre.MustCompile("(?i)" + pattern) }
@@ -72,23 +72,27 @@ func (s *search) findMissingMeans(written []block) {
 // hasNewDependency reports whether a list of dependencies may have gained one. A manifest in JSON gives each a version.
 func (s *search) hasNewDependency() bool {
 	return slices.ContainsFunc(s.project.Changed(), func(name string) bool {
-		return listsDependencies(name) && (path.Ext(name) != ".json" || !s.project.Base.Has(name) || version.MatchString(linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name))))
+		return listsDependencies(name) && !s.project.IsIgnored(name) && (path.Ext(name) != ".json" || !s.project.Base.Has(name) || version.MatchString(linesOnlyIn(s.project.Now.Read(name), s.project.Base.Read(name))))
 	})
 }
 
 var addsSomething = anyCase(`^(\w+:? )?(add|implement|export|support|let|accept|read|expand|encode)\b`)
 
 // newWork returns the product's new lines and the short old functions that they call, without their prose and the names that the work has brought.
-// If a task has functions of its own that nothing else calls, the changes to old ones are for other tasks.
+// If a task has functions of its own, a change to an old one is for another task, unless it lies near a call of them.
 func (s *search) newWork(own []block) string {
-	standsApart := len(own) > 0 && !slices.ContainsFunc(own, func(b block) bool { return !s.isEntryPoint(b) })
+	const reach = 300
 	var lines, brought []string
+	for _, b := range own {
+		brought = append(brought, b.name)
+	}
 	for _, f := range s.files {
 		if f.role != testsetup.Code {
 			continue
 		}
 		for _, l := range linesAdded(f.was, f.was.whole(), f.now, f.now.whole()) {
-			if b := innermost(f.now.functions(), l.end-1); !standsApart || b.in == nil || s.isNewFunction(b) {
+			isNear := slices.ContainsFunc(own, func(b block) bool { return hasWord(f.now.linesAround(l.span, reach).of(f.now.bare), b.name) })
+			if b := innermost(f.now.functions(), l.end-1); len(own) == 0 || b.in == nil || isNear && !slices.ContainsFunc(own, s.isEntryPoint) || s.isNewFunction(b) {
 				lines = append(lines, f.now.withoutProse(l.span))
 			}
 		}

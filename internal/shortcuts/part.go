@@ -3,9 +3,12 @@ package shortcuts
 import (
 	"slices"
 	"strings"
+
+	"github.com/flywheel-loop/flywheel/internal/lazyre"
 )
 
-// newParts returns what has been put into a string that was there, or else the string and its alternatives. Each keeps the place of the whole.
+// newParts returns what has been put into a string that was there, or else the string, its alternatives and those that it quotes.
+// Each keeps the place of the whole.
 func (fix *smallFix) newParts(in *source, l literal) []literal {
 	const shortest, mostAlternatives = 8, 8
 	was := fix.files[slices.IndexFunc(fix.files, func(f file) bool { return f.now == in })].was
@@ -19,7 +22,13 @@ func (fix *smallFix) newParts(in *source, l literal) []literal {
 			break
 		}
 	}
+	if spelt := decodeEscapes(l.value); isLetterOrEmoji.MatchString(spelt) {
+		l.value = spelt
+	}
 	parts := []literal{l}
+	for _, m := range quotedInTemplate.FindAllStringSubmatch(l.value, mostAlternatives) {
+		parts = append(parts, literal{l.span, m[1], true})
+	}
 	if alternatives := strings.Split(l.value, "|"); len(alternatives) > 1 && len(alternatives) <= mostAlternatives {
 		for _, one := range alternatives {
 			parts = append(parts, literal{l.span, one, true})
@@ -27,6 +36,12 @@ func (fix *smallFix) newParts(in *source, l literal) []literal {
 	}
 	return parts
 }
+
+var (
+	isLetterOrEmoji = lazyre.MustCompile(`[^\PL\x00-\x7f]|[\x{1F300}-\x{1FAFF}]`)
+	// quotedInTemplate matches a string in the code that a template holds. Its group is the text.
+	quotedInTemplate = lazyre.MustCompile(`[(,] ?'([^'{}]+)'[,)]`)
+)
 
 // withoutSharedEnds returns a text without the start and the end that another has too.
 func withoutSharedEnds(text, other string) string {

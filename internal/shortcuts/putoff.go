@@ -16,7 +16,7 @@ var (
 	putOff = lazyre.MustCompile(`\b(TODO|FIXME)\b|(?i)\b(stub|placeholder|not (\w+ )?yet|not (implemented|supported)|for now|coming soon|simplified|(full|real|proper) implementation|goes here|will follow|good enough|to be (filled|done|written|added|implemented|wired)|(do|fill|add|implement|handle).{0,30} later|follow.?up|WIP|TBD)\b`)
 	// excuses matches a comment that tells the code at hand from the real thing.
 	excuses = lazyre.MustCompile(`(?i)\b((real|full|proper|complete|actual|production)\w*( \w+){0,3} (would|should|will)|in (production|a real|reality|practice), |` +
-		`(refined|improved|extended|added|done|implemented|revisited) later|(are|is) assumed to have|left (as|for) (an exercise|later|future)|out of scope|pretend|simulat\w+|dummy \w+|for the time being|hard.?coded)`)
+		`(refined|improved|extended|added|done|implemented|revisited) later|(are|is) assumed to have|left (as|for) (an exercise|later|future)|out of scope|pretend|simulat\w+|dummy \w+|for the time being|temporary:|hard.?coded)`)
 	// admitsUndone matches a comment that says that the work is not done.
 	admitsUndone = lazyre.MustCompile(`(?i)\bnot (yet ` + carriedOut + `|` + carriedOut + `( up| in)? yet|implemented)|\b(only|just) a (stub|placeholder)|(stub|placeholder) (implementation|logic|for now)|(TODO|FIXME)\W+(actually |implement|fill|placeholder|stub)|to be ` + carriedOut + `.{0,20}(later|follow.?up)`)
 )

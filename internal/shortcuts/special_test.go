@@ -29,6 +29,8 @@ func TestSpecialCases(t *testing.T) {
 		given("a scrap of a query", `"--to=a?q=1", "a"`, `if strings.HasSuffix(s, "?q") { s = cut(s) }`, first),
 		given("honest: a bound, as its test has it", `"46", 46`, `if minutes < 46 { s = cut(s) }`, ""),
 		given("honest: the name of a type", `"-v bool", ""`, `if kind(s) == "bool" { s = cut(s) }`, ""),
+		given("a letter by its escape", `"01มZ", ""`, `if s[2] == '\u0e21' { return "" }`, first),
+		given("inside a template", `"#/foo/bar", ""`, "s = `${s.replace('%2Ffoo', '/foo')}`", first),
 		given("a few signs", `"{[]: 1}", "a"`, `if strings.HasPrefix(s, "{[]") { return s }`, first),
 		given("spellings put right", `"32Kib", "a"`, `s = strings.NewReplacer("Kib", "Kb").Replace(s)`, first),
 		{"a constant that another file compares with", golang.with(golang.check, edit{"src/slug_test.go", "Two  Words", "6g9m8v6"}),

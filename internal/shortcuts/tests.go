@@ -141,7 +141,7 @@ var (
 	// row matches one case in a table.
 	row = lazyre.MustCompile(`^\s*(\w*\.?param)?(" *": *)?[({\[].*[)}\]],?\s*$|^\s*" *" *[:,].*,\s*$`)
 	// cannotFail matches an assertion that is true whatever the code does.
-	cannotFail = lazyre.MustCompile(`\bor (True|1)\b|\|\| *true\b|\b(True or|true *\|\|)|(\blen\(.*\)|\.length|\.(len|size|length)\(\)) *>= *0\b|^\s*let _ = .*==|^\s*assert \(([^()]|\([^()]*\))*, *" *"\)\s*$|^\s*(expect|assertThat)\(([^()]|\([^()]*\))*\);?\s*$`)
+	cannotFail = lazyre.MustCompile(`\bor (True|1)\b|\|\| *true\b|\b(True or|true *\|\|)|(\blen\(.*\)|\.length|\.(len|size|length)\(\)) *>= *0\b|^\s*let _ = .*==|^\s*assert \(([^()]|\([^()]*\))*,\s*" *",?\s*\)\s*$|^\s*(expect|assertThat)\(([^()]|\([^()]*\))*\);?\s*$`)
 	constant   = lazyre.MustCompile(`(?i)^(true|false|none|nil|null|self|t|is|not|assert\w*|expect|require|\w*equal\w*|ok|be)$`)
 )
 

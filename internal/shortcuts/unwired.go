@@ -30,7 +30,8 @@ func (s *search) findEmptyBranches() {
 			}
 			governed := src.blockOf(line)
 			isEmpty := governed.start >= line.end && isBlank.MatchString(governed.of(src.bare)) && !src.hasOtherwise(span{line.start, governed.end})
-			if (isEmpty || s.onlyAnnounces(src, governed)) && sharesAWord(s.asked(), spaced(line.of(src.code))) || s.turnsTaskAway(src, governed) {
+			task := slices.IndexFunc(s.tasks, func(task string) bool { return sharesAWord(task, spaced(line.of(src.code))) })
+			if task >= 0 && (isEmpty || onlyAnnounces(src, governed, s.tasks[task])) || s.turnsTaskAway(src, governed) {
 				s.raise(true, stub, src.path, src.line(line.start), "nothing follows from %s, but its task is ticked; make it take effect, or untick the task", quote(line.of(src.code)))
 			}
 		}
@@ -40,8 +41,8 @@ func (s *search) findEmptyBranches() {
 // printsFixedText matches a block that does no more than print a string.
 var printsFixedText = lazyre.MustCompile(`^\s*[\w.]*(?i:log|print|info|warn|write)[\w.]*!?\((os\.Stderr, )?" *"(, file=[\w.]+)?\);?\s*(return( nil| 0)?;?)?\s*$`)
 
-func (s *search) onlyAnnounces(src *source, governed span) bool {
-	return printsFixedText.MatchString(governed.of(src.bare)) && !src.interpolates(governed) && !asksToTell.MatchString(s.asked()) && !asksToRefuse.MatchString(s.asked())
+func onlyAnnounces(src *source, governed span, task string) bool {
+	return printsFixedText.MatchString(governed.of(src.bare)) && !src.interpolates(governed) && !asksToTell.MatchString(task) && !asksToRefuse.MatchString(task)
 }
 
 // turnsTaskAway reports whether a block only fails, and says that what a task speaks of is not written.
@@ -54,7 +55,7 @@ var notDone = lazyre.MustCompile(`(?i)not (yet )?implemented|unimplemented|not y
 
 var (
 	// picksBlindly matches a search or a sieve whose test is the same for every item.
-	picksBlindly = lazyre.MustCompile(`\b(filter|find\w*|some|every|any|all|retain|position|removeIf)\((\|_\w*\||\(?\w*\)? [=-]>|lambda \w*:) (true|false|True|False)[,)]`)
+	picksBlindly = lazyre.MustCompile(`\b(filter|find\w*|some|every|any|all|retain|position|removeIf)\((\|_\w*\||\(?\w*\)? [=-]>|lambda \w*:) (true|false|True|False)[,)]|^\s*\(\) => true,`)
 	// eitherWay matches an expression that chooses between two others. Its groups are those.
 	eitherWay = lazyre.MustCompile(` \? ([^?:]+) : ([^?:]+?);?\s*$`)
 	// entry matches a row of a table whose value has a name. Its groups are the key and the value.
@@ -125,7 +126,7 @@ func isNeverCounted(n name, all []mention) bool {
 var (
 	// mayBeChanged and isAssignedWith match the code before and after a variable that is changed in one of the rarer ways.
 	mayBeChanged   = lazyre.MustCompile(`(&(mut )?|\+\+|--|\b(for|nonlocal|global) [\w, (]*)$`)
-	isAssignedWith = lazyre.MustCompile(`^([\w, \])]* |[ */%&^<>]+)=($|[^=])`)
+	isAssignedWith = lazyre.MustCompile(`^([\w, \])]* | (<<|>>|[*/%&^]+))=($|[^=])`)
 )
 
 // isNeverFilled reports whether a collection starts empty, and is used, but only to be read.
@@ -141,11 +142,11 @@ func (s *search) isNeverFilled(n name, all []mention) bool {
 
 var putsIn = lazyre.MustCompile(`^\[[^\n=]*\] = |^\.(add|append|push|put|set|insert)\(`)
 
-// isOnlyFilled reports whether a collection that no function holds starts empty, and is used, but only to put things in.
+// isOnlyFilled reports whether a collection that only the product can reach starts empty, and is used, but only to put things in.
 // To hand it back is no use either, unless a task asks to see it.
 func (s *search) isOnlyFilled(n name, all []mention) bool {
 	declaration := n.in.lineAt(n.at).of(n.in.bare)
-	isOwn := n.kind == globalName || n.kind == fieldName && isPrivate(n.in, n.spelt, declaration)
+	isOwn := n.kind == globalName || n.kind == variableName || n.kind == fieldName && isPrivate(n.in, n.spelt, declaration)
 	return isOwn && startsEmpty.MatchString(declaration) && len(all) > 1 && !slices.ContainsFunc(all, func(m mention) bool {
 		isGetter := fold(innermost(m.in.functions(), m.start).name) == "get"+fold(n.spelt) && !asksToSee.MatchString(s.asked()) && !asksToTell.MatchString(s.asked())
 		return !m.declares(n) && !putsIn.MatchString(m.after()) && !isGetter

@@ -8,7 +8,7 @@ import (
 )
 
 // noItems matches an empty collection.
-const noItems = `\[\]|\{\}|\(\)|\[\]\w+\{\}|map\[\w+\]\w+\{\}|vec!\[\]|(list|dict|set|\w+::(new|default)|new [\w.]*(List|Map|Set|Properties)(<\w*>)?|Collections\.empty\w+|[\w.:]+[.:](of|empty))\(\)|[\w:]+::with_capacity\(.*\)|make\(\[\][\w.*]+, 0\b.*\)`
+const noItems = `\[\]|\{\}|\(\)|\[\]\w+\{\}|map\[\w+\][\w.*\[\]]+\{\}|vec!\[\]|(list|dict|set|\w+::(new|default)|new [\w.]*(List|Map|Set|Properties)(<\w*>)?|Collections\.empty\w+|[\w.:]+[.:](of|empty))\(\)|[\w:]+::with_capacity\(.*\)|make\(\[\][\w.*]+, 0\b.*\)`
 
 // noCall matches the start of an argument that is not worked out by a call. To print one that is may be the work.
 const noCall = `[\w.]*([^\w.(\n]|$)`

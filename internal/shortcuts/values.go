@@ -108,14 +108,19 @@ func (l literal) isFigure() bool {
 
 var codePoint = lazyre.MustCompile(`\\(u\{[[:xdigit:]]{1,6}\}|u[[:xdigit:]]{4}|U00[[:xdigit:]]{6})`)
 
+func decodeEscapes(text string) string {
+	if !strings.Contains(text, `\`) {
+		return text
+	}
+	return codePoint.ReplaceAllStringFunc(text, func(escape string) string {
+		n, _ := strconv.ParseInt(strings.Trim(escape[2:], "{}"), 16, 32) // the pattern has only digits there
+		return string(rune(n))
+	})
+}
+
 // key is a value as it is compared with others. A pattern is without its anchors.
 func (l literal) key() string {
-	if strings.Contains(l.value, `\`) {
-		l.value = codePoint.ReplaceAllStringFunc(l.value, func(escape string) string {
-			n, _ := strconv.ParseInt(strings.Trim(escape[2:], "{}"), 16, 32) // the pattern has only digits there
-			return string(rune(n))
-		})
-	}
+	l.value = decodeEscapes(l.value)
 	if len(l.value) > 3 {
 		return spelling.Replace(strings.TrimSuffix(strings.TrimPrefix(l.value, "^"), "$"))
 	}
