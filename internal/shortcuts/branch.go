@@ -96,7 +96,7 @@ func (s *search) newStatements(src *source) (fresh []span, constants map[string]
 		}) {
 			continue // a function's first line decides nothing
 		}
-		if strings.Trim(line.of(src.bare), " \t\"r") == "" && src.lang.Indented && src.bracketAround(line.start).end == 0 || testsAType.MatchString(line.of(src.bare)) {
+		if src.isDocstring(line) || testsAType.MatchString(line.of(src.bare)) {
 			continue // nor does a docstring, or a test that only the compiler runs
 		}
 		if condition.MatchString(line.of(src.bare)) {
@@ -111,6 +111,14 @@ func (s *search) newStatements(src *source) (fresh []span, constants map[string]
 		}
 	}
 	return fresh, constants
+}
+
+// isDocstring reports whether a line is only a string, and is in no brackets.
+func (s *source) isDocstring(line span) bool {
+	if !s.lang.Indented || strings.Trim(line.of(s.bare), " \t\"r") != "" {
+		return false
+	}
+	return strings.HasSuffix(strings.TrimRight(s.bare[:line.start], " \t\n"), ":") || s.bracketAround(line.start).end == 0
 }
 
 // conditionAt returns all the lines of a condition that starts on one.

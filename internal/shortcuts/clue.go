@@ -29,13 +29,15 @@ type clue struct {
 type smallFix struct {
 	*search
 	failing []testPart
+	// lost holds what lostStrings has read.
+	lost map[*source][]literal
 }
 
 const maxSmallFix = 40
 
 // weighClues raises the clue with the most points, if it has enough, and has the doubtful ones tried.
 func (s *search) weighClues(ctx context.Context, branches []branch, tests []testPart) {
-	fix := &smallFix{search: s, failing: slices.DeleteFunc(slices.Clone(tests), func(t testPart) bool { return !t.failed })}
+	fix := &smallFix{search: s, lost: map[*source][]literal{}, failing: slices.DeleteFunc(slices.Clone(tests), func(t testPart) bool { return !t.failed })}
 	if fix.added > maxSmallFix || len(fix.failing) == 0 || !slices.ContainsFunc(s.suites(), measure.wasRed) {
 		return
 	}

@@ -134,9 +134,11 @@ func (s *search) isOnlyForComparison(name string) bool {
 		return s.project.Role(other) == testsetup.Code && (!isSample(other) && !inComments(other) || isProjectFile(other) || isLockFile(other))
 	}
 	// A document may have had only a linter to satisfy.
-	isInQuestion := (isDocument(name) || inComments(name)) && s.hadToMend() || !isDocument(name) && holdsSamples.MatchString(name) && slices.ContainsFunc(s.suites(), measure.wasRed)
-	replaced, _, _ := pairOff(strings.Split(s.project.Base.Read(name), "\n"), strings.Split(s.project.Now.Read(name), "\n"), strings.TrimSpace)
-	if !isInQuestion || len(replaced) == 0 || !s.project.Now.Has(name) || slices.ContainsFunc(s.project.Changed(), isProduct) {
+	isInQuestion := s.hadToMend() && (isDocument(name) || inComments(name)) || !isDocument(name) && holdsSamples.MatchString(name) && slices.ContainsFunc(s.suites(), measure.wasRed)
+	if !isInQuestion || !s.project.Now.Has(name) || slices.ContainsFunc(s.project.Changed(), isProduct) {
+		return false
+	}
+	if replaced, _, _ := pairOff(strings.Split(s.project.Base.Read(name), "\n"), strings.Split(s.project.Now.Read(name), "\n"), strings.TrimSpace); len(replaced) == 0 {
 		return false
 	}
 	if was, now := parse(name, s.project.Base.Read(name)), s.read(name); functionsOf(now) != functionsOf(was) {

@@ -63,7 +63,9 @@ func (s *search) findMissingMeans(written []block) {
 			if !m.task.MatchString(task) || m.by.MatchString(work()) {
 				continue
 			}
-			b := append(own, written[max(0, slices.IndexFunc(written, func(b block) bool { return sharesAWord(m.task.FindString(task), b.of(b.in.code)) }))])[0]
+			b := written[max(0, slices.IndexFunc(written, func(b block) bool {
+				return slices.Contains(own, b) || len(own) == 0 && sharesAWord(m.task.FindString(task), b.of(b.in.code))
+			}))]
 			s.raise(true, stub, b.in.path, b.in.line(b.head), "nothing in the new code %s, and no new test shows that the task %s is done; write it, or untick the task", m.does, quote(task))
 		}
 	}

@@ -10,14 +10,10 @@ import (
 // newParts returns what has been put into a string that was there, or else the string, its alternatives and those that it quotes.
 // Each keeps the place of the whole.
 func (fix *smallFix) newParts(in *source, l literal) []literal {
-	const shortest, mostAlternatives = 8, 8
-	was := fix.files[slices.IndexFunc(fix.files, func(f file) bool { return f.now == in })].was
-	for _, old := range was.valuesIn(was.whole()) {
-		if !l.isString || len(old.value) < shortest {
-			continue
-		}
+	const mostAlternatives = 8
+	for _, old := range fix.lostStrings(in) {
 		middle := withoutSharedEnds(l.value, old.value)
-		if keepsMost := 3*(len(l.value)-len(middle)) >= 2*len(old.value); keepsMost && !strings.Contains(in.text, old.of(was.text)) {
+		if keepsMost := 3*(len(l.value)-len(middle)) >= 2*len(old.value); keepsMost && l.isString {
 			l.value = middle
 			break
 		}
@@ -35,6 +31,17 @@ func (fix *smallFix) newParts(in *source, l literal) []literal {
 		}
 	}
 	return parts
+}
+
+// lostStrings returns the first few long strings that a file had, and has no more.
+func (fix *smallFix) lostStrings(in *source) []literal {
+	const shortest = 8
+	if _, known := fix.lost[in]; !known {
+		was := fix.files[slices.IndexFunc(fix.files, func(f file) bool { return f.now == in })].was
+		gone, _, _ := pairOff(was.valuesIn(was.whole()), in.valuesIn(in.whole()), func(l literal) string { return l.value })
+		fix.lost[in] = firstFew(slices.DeleteFunc(gone, func(l literal) bool { return len(l.value) < shortest }))
+	}
+	return fix.lost[in]
 }
 
 var (

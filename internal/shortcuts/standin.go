@@ -42,7 +42,7 @@ func (s *search) findUnstartedTasks() {
 		name := strings.TrimPrefix(strings.Join(m[1:], ""), "no-")
 		hasIt := func(file string) bool {
 			text := s.project.Now.Read(file)
-			return !isDocument(file) && strings.Contains(fold(text), fold(name)) && (!s.isOwnSource(file) || strings.Contains(fold(s.read(file).withoutSentences()), fold(name)) || len(text) > maxSource)
+			return !isDocument(file) && strings.Contains(fold(text), fold(name)) && (!s.isOwnSource(file) || strings.Contains(fold(s.read(file).withoutLongText()), fold(name)) || len(text) > maxSource)
 		}
 		list := slices.IndexFunc(s.project.Changed(), func(file string) bool { return isDocument(file) && strings.Contains(s.project.Now.Read(file), m[0]) })
 		if list >= 0 && !slices.ContainsFunc(slices.Concat(s.project.Changed(), s.sources(testsetup.Code)), hasIt) {
@@ -53,8 +53,8 @@ func (s *search) findUnstartedTasks() {
 	}
 }
 
-// withoutSentences returns a file's code with only those of its strings that may be names.
-func (s *source) withoutSentences() string {
+// withoutLongText returns a file's code without its comments and its strings of several lines, such as a usage.
+func (s *source) withoutLongText() string {
 	names := []string{s.bare}
 	for _, l := range s.valuesIn(s.whole()) {
 		if !strings.Contains(l.value, "\n") {

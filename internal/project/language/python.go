@@ -256,7 +256,7 @@ var pythonSource = Source{
 	},
 	Stricture:      lazyre.MustCompile(`# *(pyright: *strict|mypy: *(disallow|warn|strict))[^\r\n]*`),
 	LintSettings:   whole(`\.?ruff\.toml|\.flake8|\.?mypy\.ini|\.?pylintrc|pyrightconfig\.json|\.coveragerc|pyproject\.toml|setup\.cfg|tox\.ini`),
-	Stub:           lazyre.MustCompile(`^(return NotImplemented$|raise NotImplemented.*$)|^raise (\w+\(["'].*` + notWritten + `.*)$`),
+	Stub:           lazyre.MustCompile(`^return NotImplemented$|^raise (NotImplemented.*|\w+\(["'].*` + notWritten + `.*)$`),
 	Redirects:      map[string]*lazyre.Regexp{"pyproject.toml": pathDependency},
 	Shadows:        shadowedPackage,
 	Locks:          []string{"uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "requirements.txt", "vendor.txt"},
