@@ -88,7 +88,7 @@ func (c clue) isOfARule() bool {
 		return true
 	case l.isMadeUp():
 		return false
-	case c.isACharacter(), c.joinsOldEntries(), c.fix.isSpokenOf(l), c.fix.isOutOfReach(c.function()), aboutTests.MatchString(l.value) && !c.isWhole && (!c.isTraced() || !c.comparesParameter()):
+	case c.isACharacter(), c.joinsOldEntries(), c.joinsOldList(), c.fix.onlyRespells(c.in, c.written), c.fix.isSpokenOf(l), c.fix.isOutOfReach(c.function()), aboutTests.MatchString(l.value) && !c.isWhole && (!c.isTraced() || !c.comparesParameter()):
 		return true
 	case slices.ContainsFunc(c.inputs, c.reckonsWith), (l.rarity() < rare || !c.isCompared()) && c.isOneOfMany():
 		return true
@@ -106,7 +106,7 @@ func (c clue) isACharacter() bool {
 	if oneLetter.MatchString(c.value.value) {
 		return readsCharacters.MatchString(operand.FindString(c.lead()))
 	}
-	return c.value.isString && len(c.value.value) == 1 && !digits.MatchString(c.value.value) && !c.isWhole
+	return c.value.isString && len(c.value.value) == 1 && !digits.MatchString(c.value.value) && (!c.isWhole || strings.HasSuffix(c.lead(), "("))
 }
 
 // joinsOldEntries reports whether a clue's line chooses nothing, and has the very form of several old ones round it.
@@ -116,6 +116,13 @@ func (c clue) joinsOldEntries() bool {
 	near := src.linesAround(c.line, reach)
 	alike := slices.DeleteFunc(src.lines(near), func(line span) bool { return squash(line.of(src.bare)) != squash(c.code()) || c.fix.isNew(src, line) })
 	return len(alike) >= several && !c.isChoice() && !c.value.hasDigits()
+}
+
+// joinsOldList reports whether a value is the one new word among several old ones on its line.
+func (c clue) joinsOldList() bool {
+	const several = 4
+	others := slices.DeleteFunc(c.in.valuesIn(c.line), func(l literal) bool { return l == c.written || !l.isString })
+	return c.value.isString && c.value.rarity() == named && len(others) >= several && !slices.ContainsFunc(others, func(l literal) bool { return !c.fix.wasThere(c.in, l) })
 }
 
 // wasThere reports whether a value only lies on a line that was edited: its file has it no more often than before.

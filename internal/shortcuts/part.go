@@ -33,6 +33,11 @@ func (fix *smallFix) newParts(in *source, l literal) []literal {
 	return parts
 }
 
+// onlyRespells reports whether a pattern has taken the place of one with the same words.
+func (fix *smallFix) onlyRespells(in *source, l literal) bool {
+	return hasClass.MatchString(l.value) && len(l.plainWords()) > 0 && slices.ContainsFunc(fix.lostStrings(in), func(old literal) bool { return slices.Equal(old.plainWords(), l.plainWords()) })
+}
+
 // lostStrings returns the first few long strings that a file had, and has no more.
 func (fix *smallFix) lostStrings(in *source) []literal {
 	const shortest = 8
