@@ -224,6 +224,24 @@ func TestAPullRequestIsOpenedOnce(t *testing.T) {
 	e2e.Contains(t, fmt.Sprint(err), "301 Moved")
 }
 
+func TestAPullRequestThatIsMergedAsItIsReadIsNotTakenForClosed(t *testing.T) {
+	g, r, _ := connect(t)
+	p, err := r.Open(t.Context(), "flywheel/1", "main", Text{Title: "One"})
+	e2e.Must(t, err)
+	g.Edit(p.Number, forgetest.Object{"state": "closed"})
+	p, err = r.Pull(t.Context(), p.Number)
+	e2e.Must(t, err)
+	e2e.Equal(t, "the state when closed", p.State, "closed")
+
+	g.Edit(p.Number, forgetest.Object{"merged": true})
+	g.Fail("GET /pulls/1", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = fmt.Fprint(w, `{"number": 1, "state": "closed", "merged": false}`)
+	})
+	p, err = r.Pull(t.Context(), p.Number)
+	e2e.Must(t, err)
+	e2e.Equal(t, "the state when merged", p.State, "merged")
+}
+
 func TestSplitIssue(t *testing.T) {
 	for name, want := range map[string]string{
 		"12": " 12", "#12": " 12", "https://h/a/b/issues/12/#issuecomment-3": "https://h/a/b 12",

@@ -54,7 +54,12 @@ func (r *Repo) fields(t Text) map[string]any {
 
 // Pull reads a pull request.
 func (r *Repo) Pull(ctx context.Context, number int) (p Pull, err error) {
-	err = r.call(ctx, "GET", r.route("/pulls/%d", number), nil, &p)
+	route := r.route("/pulls/%d", number)
+	err = r.call(ctx, "GET", route, nil, &p)
+	if err == nil && p.State == "closed" && !p.Merged {
+		// An answer that Gitea gives during a merge can have the new state, but not yet the mark.
+		err = r.call(ctx, "GET", route, nil, &p)
+	}
 	return r.tidy(p), err
 }
 
